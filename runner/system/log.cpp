@@ -6,8 +6,8 @@
 #include <array>
 
 #include "model/text.hpp"
-#include "model/units.hpp"
-#include "system/descriptor.hpp"
+#include "system/log_writer.hpp"
+#include "system/machine.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -34,35 +34,51 @@ void append_field(std::string& out, const LogField& field, bool json) {
   }
 }
 
+void append_line(std::string& out, bool json, std::string_view time, Severity severity,
+                 std::string_view message, LogFields fields, LogFields more = {}) {
+  if (json) {
+    out.append(R"({"time":")").append(time).append(R"(","level":")").append(name_of(severity));
+    append_quoted(out.append(R"(","message":)"), message);
+  } else {
+    out.append(time).append(text_levels.at(static_cast<size_t>(severity)));
+    if (has_control_characters(message) || !is_utf8(message)) {
+      append_quoted(out, message);
+    } else {
+      out += message;
+    }
+  }
+  for (const LogField& field : fields) append_field(out, field, json);
+  for (const LogField& field : more) append_field(out, field, json);
+  out += json ? "}\n" : "\n";
+}
+
 }  // namespace
 
+Log::Log(LogOptions options)
+    : options_(options), writer_(std::make_unique<LogWriter>(STDERR_FILENO, [options](int64_t lines) {
+        std::string line;
+        append_line(line, options.json, format_time(machine_time_ms()), Severity::warn,
+                    "log lines were dropped, as they could not be written", {{"lines", lines}});
+        return line;
+      })) {}
+
+Log::~Log() = default;
+
+int64_t Log::dropped_lines() const {
+  return writer_->dropped();
+}
+
 Log::Lines::~Lines() {
-  if (text_.empty()) return;
-  const std::scoped_lock lock(log_.writing_);
-  write_all(STDERR_FILENO, text_);
+  // A line that ran out of memory has no end.
+  const std::string_view whole = std::string_view(text_).substr(0, text_.rfind('\n') + 1);
+  if (!whole.empty()) log_.writer_->write(whole, urgent_);
 }
 
 void Log::Lines::add(Severity severity, std::string_view message, LogFields fields, LogFields more) {
   if (!log_.shows(severity)) return;
-  if (time_.empty()) {
-    time_ =
-        format_time(std::chrono::floor<Millis>(std::chrono::system_clock::now().time_since_epoch()).count());
-  }
-  const bool json = log_.options_.json;
-  if (json) {
-    text_.append(R"({"time":")").append(time_).append(R"(","level":")").append(name_of(severity));
-    append_quoted(text_.append(R"(","message":)"), message);
-  } else {
-    text_.append(time_).append(text_levels.at(static_cast<size_t>(severity)));
-    if (has_control_characters(message) || !is_utf8(message)) {
-      append_quoted(text_, message);
-    } else {
-      text_ += message;
-    }
-  }
-  for (const LogField& field : fields) append_field(text_, field, json);
-  for (const LogField& field : more) append_field(text_, field, json);
-  text_ += json ? "}\n" : "\n";
+  if (time_.empty()) time_ = format_time(machine_time_ms());
+  urgent_ |= severity >= Severity::warn;
+  append_line(text_, log_.options_.json, time_, severity, message, fields, more);
 }
 
 }  // namespace jobdock::runner

@@ -4,7 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
-#include <mutex>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,10 +32,13 @@ struct LogOptions {
   bool operator==(const LogOptions&) const = default;
 };
 
-// Thread-safe. Messages and values may hold any bytes: they are escaped, so none can forge a line.
+class LogWriter;
+
+// Thread-safe, and no call waits for the log's reader. Messages and values may hold any bytes: they are
+// escaped, so none can forge a line.
 class Log {
  public:
-  // Lines that go out in one write, when the object ends.
+  // Lines that go out together, when the object ends.
   class Lines {
    public:
     explicit Lines(const Log& log) : log_(log) {}
@@ -49,9 +52,14 @@ class Log {
     const Log& log_;
     std::string time_;
     std::string text_;
+    bool urgent_ = false;
   };
 
-  explicit Log(LogOptions options = {}) : options_(options) {}
+  explicit Log(LogOptions options = {});
+  ~Log();
+
+  // Those that were lost because the reader fell too far behind, or the write failed.
+  int64_t dropped_lines() const;
 
   bool shows(Severity severity) const { return severity >= options_.level; }
 
@@ -66,7 +74,7 @@ class Log {
 
  private:
   LogOptions options_;
-  mutable std::mutex writing_;
+  std::unique_ptr<LogWriter> writer_;
 };
 
 }  // namespace jobdock::runner

@@ -1,15 +1,22 @@
 #include "system/loop.hpp"
 
 #include <condition_variable>
+#include <mutex>
 
 #include "system/trouble.hpp"
 
 namespace jobdock::runner {
 
 void rest(const std::stop_token& stop, Millis time) {
+  // A condition_variable_any would allocate, and this is how a duty waits for memory to come back.
   std::mutex mutex;
+  std::condition_variable stopped;
+  const std::stop_callback on_stop(stop, [&] {
+    const std::scoped_lock lock(mutex);
+    stopped.notify_one();
+  });
   std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
+  stopped.wait_for(lock, time, [&] { return stop.stop_requested(); });
 }
 
 Loop::Loop(const Log& log, std::string duty, Step step)

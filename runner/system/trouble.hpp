@@ -18,10 +18,12 @@ class Trouble {
       : log_(log), duty_(std::move(duty)), longest_pause_(longest_pause) {}
 
   // Returns how long to wait before the next try.
-  Millis failed(std::string_view error) {
+  Millis failed(std::string_view error) noexcept try {
+    pause_ = std::clamp(pause_ * 2, Millis(20), longest_pause_);
     if (error != error_) log_.error(duty_ + " is waiting, and will resume by itself", {{"error", error}});
     error_ = error;
-    pause_ = std::clamp(pause_ * 2, Millis(20), longest_pause_);
+    return pause_;
+  } catch (const std::bad_alloc&) {
     return pause_;
   }
 
@@ -32,6 +34,8 @@ class Trouble {
   }
 
   bool active() const { return pause_ > Millis(0); }
+  // The last one; empty unless it is active.
+  const std::string& error() const { return error_; }
 
  private:
   const Log& log_;
