@@ -7,6 +7,7 @@
 #include "monitor/metrics.hpp"
 
 namespace jobdock::runner {
+namespace {
 
 void get_metrics(const RouteCall& call) {
   const Services& host = call.services;
@@ -26,6 +27,16 @@ void get_rates(const RouteCall& call) {
 
 void get_alerts(const RouteCall& call) {
   call.write(alerts_json(call.services.redis, call.services.monitor.bindings()->alerts));
+}
+
+}  // namespace
+
+std::vector<Route> monitor_routes() {
+  using enum Permission;
+  return {{"GET", {"metrics"}, read, Needs::redis, get_metrics},
+          {"GET", {"v1", "history"}, read, Needs::redis, get_history, 200, {"span", "queue", "since_ms"}},
+          {"GET", {"v1", "rates"}, read, Needs::redis, get_rates},
+          {"GET", {"v1", "alerts"}, read, Needs::redis, get_alerts}};
 }
 
 }  // namespace jobdock::runner

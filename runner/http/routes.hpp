@@ -37,15 +37,24 @@ struct RouteCall {
   std::function<void(NamedTexts headers)> describe;  // or else, called first, says what it is
 };
 
+// The servers that a route may have to wait for.
+enum class Needs { nothing, redis, sql, redis_and_sql };
+
 struct Route {
   std::string_view method;
   std::vector<std::string_view> pattern;
   Permission permission;
+  Needs needs;
   void (*answer)(const RouteCall& call);  // throws a Problem, or one of model/errors.hpp
   int status = 200;
   Parameters::Keys query_keys;
 };
 
+// For a route that takes none: a "dry_run" that was ignored would do the very thing that it was meant to
+// prevent.
+void refuse_parameters(const RouteCall& call);
+
+// The first pattern that fits a path owns it.
 std::vector<Route> api_routes();
 
 }  // namespace jobdock::runner

@@ -1,0 +1,115 @@
+#include "http/failed_routes.hpp"
+
+#include "admin/failed_rows.hpp"
+#include "admin/search.hpp"
+#include "intake/producer.hpp"
+#include "model/errors.hpp"
+#include "model/text.hpp"
+
+namespace jobdock::runner {
+namespace {
+
+Parameters::Keys filter_keys(Parameters::Keys more = {}) {
+  more.insert(more.end(),
+              {"queue", "job", "event_id", "trace_id", "cause", "since", "error", "dead", "limit", "before"});
+  return more;
+}
+
+FailedFilter read_filter(const Services& host, const Parameters& parameters) {
+  FailedFilter filter{
+      .ids = parameters.integers("ids"),
+      .queue = parameters.text("queue"),
+      .job = parameters.text("job"),
+      .event_id = parameters.text("event_id"),
+      .trace_id = parameters.text("trace_id"),
+      .cause = parameters.text("cause"),
+      .error = parameters.text("error"),
+      .since_ms = parse_since(parameters.text("since")),
+      .dead = parameters.text("dead").empty() ? std::nullopt : std::optional(parameters.flag("dead")),
+      .before = parameters.integer("before"),
+      .limit = parameters.integer("limit")};
+  check_filter_queue(host.failed_jobs, filter, [&] { return host.producer.routes()->routes; });
+  return filter;
+}
+
+FailedFilter read_selection(const Services& host, const Parameters& parameters) {
+  FailedFilter filter = read_filter(host, parameters);
+  if (!parameters.flag("all") && !narrows(filter)) {
+    throw BadInput(R"(select rows with "ids" or a filter such as "queue", or send {"all": true})");
+  }
+  return filter;
+}
+
+FailedJob named_row(const RouteCall& call) {
+  const std::optional<int64_t> id = parse_integer(call.names[0]);
+  if (!id) throw NotFound(cat("there is no failed row ", quote(call.names[0]), "; a row's id is a number"));
+  return find_failed(call.services.failed_jobs, *id);
+}
+
+void answer_with(const RouteCall& call, const FailedReport& report) {
+  if (!report.dry_run && report.changed != 0) {
+    call.services.log.info(cat("failed rows ", report.verb, " over HTTP"), {{"rows", report.changed}});
+  }
+  write_json(report, call.write);
+}
+
+void get_failed(const RouteCall& call) {
+  write_failed_json(call.services.failed_jobs, read_filter(call.services, call.query), call.write,
+                    call.query.integer("excerpt"));
+}
+
+void get_causes(const RouteCall& call) {
+  call.write(causes_json(call.services.failed_jobs, read_filter(call.services, call.query)));
+}
+
+void get_failed_row(const RouteCall& call) {
+  call.write(to_json(named_row(call), call.query.integer("excerpt")));
+}
+
+void delete_failed_row(const RouteCall& call) {
+  refuse_parameters(call);
+  answer_with(call, forget_rows(call.services.failed_jobs, {.ids = {named_row(call).id}}, false));
+}
+
+void post_retry_row(const RouteCall& call) {
+  const RetryOptions options{.force = Parameters::of_body(call.body, {"force"}).flag("force")};
+  const FailedReport report =
+      retry_rows(call.services.failed_jobs, call.services.producer, {.ids = {named_row(call).id}}, options);
+  if (!report.skipped.empty()) throw Refused(report.skipped.begin()->first);
+  answer_with(call, report);
+}
+
+void post_retry(const RouteCall& call) {
+  const Parameters body = Parameters::of_body(call.body, filter_keys({"ids", "all", "dry_run", "force"}));
+  answer_with(
+      call, retry_rows(call.services.failed_jobs, call.services.producer, read_selection(call.services, body),
+                       {.force = body.flag("force"), .dry_run = body.flag("dry_run"), .stop = call.stop}));
+}
+
+void post_forget(const RouteCall& call) {
+  const Parameters body = Parameters::of_body(call.body, filter_keys({"ids", "all", "dry_run"}));
+  answer_with(call, forget_rows(call.services.failed_jobs, read_selection(call.services, body),
+                                body.flag("dry_run")));
+}
+
+void get_search(const RouteCall& call) {
+  const Services& host = call.services;
+  call.write(search(host.redis, host.producer.routes()->routes, host.failed_jobs, call.query.text("id"),
+                    call.query.integer("excerpt")));
+}
+
+}  // namespace
+
+std::vector<Route> failed_routes() {
+  using enum Permission;
+  return {{"GET", {"v1", "search"}, read, Needs::redis_and_sql, get_search, 200, {"id", "excerpt"}},
+          {"GET", {"v1", "failed"}, read, Needs::sql, get_failed, 200, filter_keys({"excerpt"})},
+          {"GET", {"v1", "failed", "causes"}, read, Needs::sql, get_causes, 200, filter_keys()},
+          {"POST", {"v1", "failed", "retry"}, manage, Needs::redis_and_sql, post_retry},
+          {"POST", {"v1", "failed", "forget"}, manage, Needs::sql, post_forget},
+          {"GET", {"v1", "failed", "*"}, read, Needs::sql, get_failed_row, 200, {"excerpt"}},
+          {"DELETE", {"v1", "failed", "*"}, manage, Needs::sql, delete_failed_row},
+          {"POST", {"v1", "failed", "*", "retry"}, manage, Needs::redis_and_sql, post_retry_row}};
+}
+
+}  // namespace jobdock::runner

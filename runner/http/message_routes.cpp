@@ -1,0 +1,68 @@
+#include "http/message_routes.hpp"
+
+#include "admin/event_status.hpp"
+#include "admin/receipts.hpp"
+#include "http/problem.hpp"
+#include "intake/producer.hpp"
+#include "model/json_scan.hpp"
+#include "model/text.hpp"
+
+namespace jobdock::runner {
+namespace {
+
+enum class Kind { event, job };
+
+Message read_message(std::string_view text, Kind kind) {
+  Message message = parse_message(text);
+  if (kind == Kind::event && message.event.empty()) throw BadInput("this is a job; post it to /v1/jobs");
+  if (kind == Kind::job && message.job.empty()) throw BadInput("this is an event; post it to /v1/events");
+  return message;
+}
+
+Problem refusal_of_array(const BadInput& error, size_t index) {
+  Problem problem(status_of(error),
+                  cat("the message at index ", index, " is refused, and so are all: ", error.what()));
+  problem.members.number("index", static_cast<int64_t>(index));
+  return problem;
+}
+
+std::vector<Receipt> send_array(const RouteCall& call, Kind kind) {
+  std::vector<Message> messages;
+  for (const JsonPart& part : outline_json(call.body, "the body", 2, max_entries).parts) {
+    try {
+      messages.push_back(read_message(part.raw, kind));
+    } catch (const BadInput& error) {
+      throw refusal_of_array(error, messages.size());
+    }
+  }
+  try {
+    return call.services.producer.send(messages);
+  } catch (const Unroutable& error) {
+    throw refusal_of_array(error, error.index);
+  }
+}
+
+template <Kind kind>
+void post_messages(const RouteCall& call) {
+  constexpr std::string_view white_space = " \t\r\n";
+  std::string_view body = call.body;
+  body.remove_prefix(std::min(body.find_first_not_of(white_space), body.size()));
+  body.remove_suffix(body.size() - (body.find_last_not_of(white_space) + 1));
+  if (body.starts_with('[')) return call.write(json_array(send_array(call, kind), receipt_json));
+  call.write(receipt_json(call.services.producer.send(read_message(body, kind))));
+}
+
+void get_status(const RouteCall& call) {
+  call.write(event_status(call.services.redis, call.names[0], call.names[1]));
+}
+
+}  // namespace
+
+std::vector<Route> message_routes() {
+  using enum Permission;
+  return {{"POST", {"v1", "events"}, send, Needs::redis, post_messages<Kind::event>, 202},
+          {"POST", {"v1", "jobs"}, send, Needs::redis, post_messages<Kind::job>, 202},
+          {"GET", {"v1", "events", "*", "*"}, read_status, Needs::redis, get_status}};
+}
+
+}  // namespace jobdock::runner

@@ -1,0 +1,82 @@
+#include "http/queue_routes.hpp"
+
+#include "admin/queue_jobs.hpp"
+#include "admin/queues.hpp"
+#include "intake/producer.hpp"
+#include "store/feed.hpp"
+
+namespace jobdock::runner {
+namespace {
+
+void get_queues(const RouteCall& call) {
+  call.write(to_json(list_queues(call.services.redis, call.services.producer.routes()->routes)));
+}
+
+void get_queue_jobs(const RouteCall& call) {
+  const std::string state = call.query.text("state");
+  const JobWindow window{.queue = call.names[0],
+                         .state = state.empty() ? "waiting" : state,
+                         .offset = call.query.integer("offset").value_or(0),
+                         .limit = call.query.integer("limit").value_or(max_listed_jobs)};
+  call.write(queue_jobs(call.services.redis, call.services.producer.routes()->routes, window,
+                        call.query.integer("excerpt")));
+}
+
+void get_inbox(const RouteCall& call) {
+  call.write(JsonObject().number("depth", Feed::inbox(call.services.redis).depth()).take());
+}
+
+template <class Operation, class... Arguments>
+void change_queue(const RouteCall& call, Operation operation, const Arguments&... arguments) {
+  const Services& host = call.services;
+  const QueueChange change =
+      operation(host.redis, host.producer.routes()->routes, call.names[0], arguments...);
+  host.log.info("queue changed over HTTP", {{"queue", call.names[0]}, {"change", change.summary}});
+  call.write(change.json);
+}
+
+void post_pause(const RouteCall& call) {
+  refuse_parameters(call);
+  change_queue(call, pause_queue);
+}
+
+void post_resume(const RouteCall& call) {
+  refuse_parameters(call);
+  change_queue(call, resume_queue);
+}
+
+void post_scale(const RouteCall& call) {
+  change_queue(call, scale_queue, Parameters::of_body(call.body, {"workers"}).required("workers"));
+}
+
+void post_move(const RouteCall& call) {
+  change_queue(call, move_queue, Parameters::of_body(call.body, {"to"}).required("to"), call.stop,
+               OnProgress());
+}
+
+void post_clear(const RouteCall& call) {
+  refuse_parameters(call);
+  change_queue(call, clear_queue, call.stop, OnProgress());
+}
+
+}  // namespace
+
+std::vector<Route> queue_routes() {
+  using enum Permission;
+  return {{"GET", {"v1", "inbox"}, read, Needs::redis, get_inbox},
+          {"GET", {"v1", "queues"}, read, Needs::redis, get_queues},
+          {"GET",
+           {"v1", "queues", "*", "jobs"},
+           read,
+           Needs::redis,
+           get_queue_jobs,
+           200,
+           {"state", "offset", "limit", "excerpt"}},
+          {"POST", {"v1", "queues", "*", "pause"}, manage, Needs::redis, post_pause},
+          {"POST", {"v1", "queues", "*", "resume"}, manage, Needs::redis, post_resume},
+          {"POST", {"v1", "queues", "*", "scale"}, manage, Needs::redis, post_scale},
+          {"POST", {"v1", "queues", "*", "move"}, manage, Needs::redis, post_move},
+          {"POST", {"v1", "queues", "*", "clear"}, manage, Needs::redis, post_clear}};
+}
+
+}  // namespace jobdock::runner
