@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <optional>
 #include <stdexcept>
@@ -52,72 +53,106 @@ class MariaDbSession {
   std::unique_ptr<MYSQL, void (*)(MYSQL*)> handle_;
 };
 
+// Unsynced, to start at once. A server deletes the temporary tables that it finds at start, so each has a
+// folder of its own for them.
+Arguments server_command(const std::string& program, const std::filesystem::path& folder) {
+  Arguments arguments{program,
+                      "--no-defaults",
+                      "--datadir=" + (folder / "data").string(),
+                      "--tmpdir=" + folder.string(),
+                      "--skip-name-resolve",
+                      "--innodb-flush-method=nosync",
+                      "--innodb-flush-log-at-trx-commit=2"};
+  return arguments;
+}
+
+Arguments mariadb_command(const std::string& program, const std::filesystem::path& folder) {
+  Arguments arguments = server_command(program, folder);
+  arguments.insert(arguments.end(), {"--debug-no-sync", "--innodb-log-file-size=16M"});
+  return arguments;
+}
+
+// Making a data folder costs more than most tests do, so it is made once for each build of the server.
+std::filesystem::path fresh_mariadb_data() {
+  const auto built_at = std::filesystem::last_write_time(MARIADB_SERVER).time_since_epoch().count();
+  const std::filesystem::path folder = build_folder() / "tests" / ("mariadb" + std::to_string(built_at));
+  if (exists(folder)) return folder / "data";
+
+  const std::filesystem::path draft = folder.string() + "." + std::to_string(getpid());
+  remove_all(draft);
+  create_directories(draft);
+  Arguments arguments = mariadb_command("mariadb-install-db", draft);
+  arguments.insert(arguments.end(), {"--auth-root-authentication-method=normal", "--skip-test-db"});
+  const Exit install = run({.arguments = arguments}, 4 * patience);
+  if (install.code != 0) throw std::runtime_error("mariadb-install-db failed: " + install.out + install.err);
+  std::error_code another_was_first;
+  rename(draft, folder, another_was_first);
+  remove_all(draft);
+  return folder / "data";
+}
+
 // MariaDB, unless scripts/test-servers has named an installation of Oracle's MySQL.
 class MariaDbServer {
  public:
-  MariaDbServer() {
+  explicit MariaDbServer(const Arguments& options = {}) {
     const char* mysql = std::getenv("JOBDOCK_TEST_MYSQL");
-    Arguments arguments = mysql != nullptr ? prepare_mysql(mysql) : prepare_mariadb();
-    arguments.insert(arguments.end(), {"--bind-address=127.0.0.1", "--port=" + std::to_string(port_.number()),
-                                       "--socket=socket"});
-    if (geteuid() == 0) arguments.emplace_back("--user=root");
-    const ChildProcess& process = process_.emplace(Command{.arguments = arguments});
-    wait_until("MariaDB is ready", [&] {
-      if (!process.running()) throw std::runtime_error("MariaDB did not start: " + process.err());
-      return process.err().find("ready for connections") != std::string::npos;
-    });
+    command_ = mysql != nullptr ? prepare_mysql(mysql) : prepare_mariadb();
+    command_.insert(command_.end(), {"--bind-address=127.0.0.1", "--port=" + std::to_string(port_.number()),
+                                     "--socket=socket"});
+    if (geteuid() == 0) command_.emplace_back("--user=root");
+    command_.insert(command_.end(), options.begin(), options.end());
+    start();
     MariaDbSession(port_.number())
         .query(std::string("CREATE USER shop@'127.0.0.1' IDENTIFIED BY '") + Database::password + "'");
   }
 
   const ReservedPort& port() const { return port_; }
+  const ChildProcess& process() const { return *process_; }
   std::string next_name() { return "shop" + std::to_string(++databases_); }
+
+  void start() {
+    const ChildProcess& process = process_.emplace(Command{.arguments = command_});
+    wait_until("MariaDB is ready", [&] {
+      if (!process.running()) throw std::runtime_error("MariaDB did not start: " + process.err());
+      return process.err().find("ready for connections") != std::string::npos;
+    });
+  }
+
+  void end(int signal) const {
+    process_->signal(signal);
+    process_->wait();
+  }
 
  private:
   // Both fill the data folder, and return the server's command.
   Arguments prepare_mariadb() const {
-    const Exit install =
-        run({.arguments = command("mariadb-install-db",
-                                  {"--debug-no-sync", "--innodb-log-file-size=16M",
-                                   "--auth-root-authentication-method=normal", "--skip-test-db"})});
-    if (install.code != 0)
-      throw std::runtime_error("mariadb-install-db failed: " + install.out + install.err);
-    return command(MARIADB_SERVER, {"--debug-no-sync", "--innodb-log-file-size=16M"});
+    copy(fresh_mariadb_data(), folder_ / "data", std::filesystem::copy_options::recursive);
+    return mariadb_command(MARIADB_SERVER, folder_.path());
   }
 
   Arguments prepare_mysql(const std::filesystem::path& home) const {
     copy(home / "fresh-data", folder_ / "data", std::filesystem::copy_options::recursive);
-    return command(home / "bin/mysqld", {"--mysqlx=OFF", "--sync-binlog=0", "--innodb-redo-log-capacity=16M",
-                                         "--performance-schema=OFF"});
-  }
-
-  // Unsynced, to start in a second. A server deletes the temporary tables that it finds
-  // at start, so each has a folder of its own for them.
-  Arguments command(const std::string& program, const Arguments& options) const {
-    Arguments arguments{program,
-                        "--no-defaults",
-                        "--datadir=" + (folder_ / "data").string(),
-                        "--tmpdir=" + folder_.path().string(),
-                        "--skip-name-resolve",
-                        "--innodb-flush-method=nosync",
-                        "--innodb-flush-log-at-trx-commit=0"};
-    arguments.insert(arguments.end(), options.begin(), options.end());
+    Arguments arguments = server_command(home / "bin/mysqld", folder_.path());
+    // With "loose", MySQL 5.7 passes over the options that it lacks.
+    arguments.insert(arguments.end(), {"--loose-mysqlx=OFF", "--loose-innodb-redo-log-capacity=16M",
+                                       "--sync-binlog=0", "--performance-schema=OFF"});
     return arguments;
   }
 
   TempFolder folder_;
   ReservedPort port_;
+  Arguments command_;
   std::optional<ChildProcess> process_;
   int databases_ = 0;
 };
 
-class MariaDb final : public Database {
+class ServedDatabase final : public MariaDb {
  public:
-  explicit MariaDb(MariaDbServer& server)
-      : name_(server.next_name()),
-        port_(server.port().number()),
-        session_(port_),
-        proxy_(server.port().address()) {
+  explicit ServedDatabase(std::shared_ptr<MariaDbServer> server)
+      : server_(std::move(server)),
+        name_(server_->next_name()),
+        session_(server_->port().number()),
+        proxy_(server_->port().address()) {
     session_.query("CREATE DATABASE " + name_);
     session_.query("GRANT ALL ON " + name_ + ".* TO shop@'127.0.0.1'");
     session_.query("USE " + name_);
@@ -127,17 +162,28 @@ class MariaDb final : public Database {
     return "mysql://shop:sql-s3cret%40%2F%3A%25@" + proxy_.address() + "/" + name_;
   }
   Rows query(const std::string& sql) override { return session_.query(sql); }
-  Rows query_aside(const std::string& sql) override {
-    MariaDbSession aside(port_);
-    aside.query("USE " + name_);
-    return aside.query(sql);
-  }
+  Rows query_aside(const std::string& sql) override { return connect().query(sql); }
   void take_down() override { proxy_.take_down(); }
   void bring_back() override { proxy_.bring_back(); }
 
+  void crash() override { server_->end(SIGKILL); }
+  void stop() override { server_->end(SIGTERM); }
+  void start() override {
+    server_->start();
+    session_ = connect();
+  }
+  void freeze() override { server_->process().freeze(); }
+  void thaw() override { server_->process().signal(SIGCONT); }
+
  private:
+  MariaDbSession connect() const {
+    MariaDbSession session(server_->port().number());
+    session.query("USE " + name_);
+    return session;
+  }
+
+  std::shared_ptr<MariaDbServer> server_;
   std::string name_;
-  uint16_t port_;
   MariaDbSession session_;
   TcpProxy proxy_;
 };
@@ -199,8 +245,12 @@ std::string name_of(Engine engine) {
 
 std::unique_ptr<Database> Database::create(Engine engine) {
   if (engine == Engine::sqlite) return std::make_unique<Sqlite>();
-  static MariaDbServer server;
-  return std::make_unique<MariaDb>(server);
+  static const auto server = std::make_shared<MariaDbServer>();
+  return std::make_unique<ServedDatabase>(server);
+}
+
+std::unique_ptr<MariaDb> Database::create_server(const std::vector<std::string>& options) {
+  return std::make_unique<ServedDatabase>(std::make_shared<MariaDbServer>(options));
 }
 
 }  // namespace jobdock::test

@@ -11,6 +11,8 @@ enum class Engine { mariadb, sqlite };
 // "MariaDB" or "SQLite", which suits the name of a parameterised test.
 std::string name_of(Engine engine);
 
+class MariaDb;
+
 // A new, empty database, and a session of the test's own on it.
 class Database {
  public:
@@ -18,6 +20,8 @@ class Database {
 
   // All of a process's MariaDB databases are on one server, which starts with the first of them.
   static std::unique_ptr<Database> create(Engine engine);
+  // On a server of its own, which the test may stop or reconfigure. `options` go on its command line.
+  static std::unique_ptr<MariaDb> create_server(const std::vector<std::string>& options = {});
 
   Database() = default;
   Database(const Database&) = delete;
@@ -39,6 +43,20 @@ class Database {
   // and SQLite's file is locked.
   virtual void take_down() = 0;
   virtual void bring_back() = 0;
+};
+
+// A database, and the process of its server.
+class MariaDb : public Database {
+ public:
+  // By SIGKILL, and by SIGTERM. Both wait for the exit, and neither loses a commit.
+  virtual void crash() = 0;
+  virtual void stop() = 0;
+  // With the same port and data. It waits until the server answers. The server ends with the calling thread.
+  virtual void start() = 0;
+
+  // In between, connections are accepted and nothing is answered, not even `query`.
+  virtual void freeze() = 0;
+  virtual void thaw() = 0;
 };
 
 }  // namespace jobdock::test
