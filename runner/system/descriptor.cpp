@@ -2,38 +2,22 @@
 
 #include <fcntl.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <string>
 #include <system_error>
 
-#include "model/text.hpp"
+#include "system/descriptor_limit.hpp"
 
 namespace jobdock::runner {
 namespace {
 
-constexpr rlim_t spare_descriptors = 64;
-
-rlim_t descriptor_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return limit.rlim_cur;
-}
-
-[[noreturn]] void throw_descriptor_limit() {
-  throw std::system_error(EMFILE, std::generic_category(),
-                          cat("the limit of ", descriptor_limit(), " file descriptors is reached; raise ",
-                              "`ulimit -n` or the unit's LimitNOFILE, or serve fewer queues with --queues"));
-}
-
 DescriptorPair own(const std::array<int, 2>& fds) {
   DescriptorPair pair{Descriptor(fds[0]), Descriptor(fds[1])};
   checked(fcntl(pair.ours.get(), F_SETFL, O_NONBLOCK), "fcntl");
-  check_spare_descriptors(pair.theirs.get());
+  if (is_spare_descriptor(pair.theirs.get())) throw_descriptor_limit();
   return pair;
 }
 
@@ -43,12 +27,6 @@ int checked(int result, std::string_view action) {
   if (result >= 0) return result;
   if (errno == EMFILE) throw_descriptor_limit();
   throw std::system_error(errno, std::generic_category(), std::string(action));
-}
-
-void check_spare_descriptors(int fd) {
-  // The kernel hands out the lowest number that is free, so all below `fd` are in use.
-  const rlim_t limit = descriptor_limit();
-  if (static_cast<rlim_t>(fd) >= limit - std::min(spare_descriptors, limit / 4)) throw_descriptor_limit();
 }
 
 void Descriptor::reset() {
@@ -77,7 +55,7 @@ bool write_all(int fd, std::string_view bytes) {
 }
 
 Doorbell::Doorbell() : event_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot make an eventfd")) {
-  check_spare_descriptors(fd());
+  if (is_spare_descriptor(fd())) throw_descriptor_limit();
 }
 
 void Doorbell::ring() const {

@@ -9,10 +9,6 @@ namespace jobdock::runner {
 // Returns `result`, unless it is negative: then throws errno, with `action` in the message.
 int checked(int result, std::string_view action);
 
-// Throws if `fd`, which was just opened, is one of the last that this process may have. Those are kept for
-// the lease and for HTTP, so that a host with too many queues can still say so.
-void check_spare_descriptors(int fd);
-
 class Descriptor {
  public:
   Descriptor() = default;
@@ -32,8 +28,7 @@ class Descriptor {
   int fd_ = -1;
 };
 
-// A connected pair, of which `theirs` goes to a child process. Only `ours` is non-blocking. Neither is ever
-// one of the spare descriptors.
+// A connected pair, of which `theirs` goes to a child process. Only `ours` is non-blocking.
 struct DescriptorPair {
   Descriptor ours;
   Descriptor theirs;
