@@ -5,6 +5,7 @@
 #include "model/text.hpp"
 #include "store/durability.hpp"
 #include "store/mailbox.hpp"
+#include "store/required_commands.hpp"
 #include "system/poller.hpp"
 
 namespace jobdock::runner {
@@ -69,11 +70,15 @@ void Host::drain() {
 }
 
 void Host::steer(const std::stop_token& stop) try {
+  if (private_redis_ && !failure_) private_redis_->throw_if_failed();
   if (started_) return tend(stop);
   if (draining_ || failure_) return rest(stop, tend_interval);
   start(stop);
 } catch (const GivenUp&) {
   rest(stop, tend_interval);
+} catch (const PrivateRedisFailed&) {
+  failure_ = std::current_exception();
+  failed_.ring();
 } catch (const UnsupportedRedis&) {
   if (started_) throw;
   failure_ = std::current_exception();
@@ -84,6 +89,7 @@ void Host::steer(const std::stop_token& stop) try {
 void Host::start(const std::stop_token& stop) {
   const Setup& setup = config_.setup;
   if (!keeper_) {
+    require_commands(redis_);
     keeper_.emplace(
         redis_, lease_, setup.lease, publisher_, [this] { return describe(); }, log_);
     for (const std::string& warning : durability_warnings(redis_)) log_.warn(warning);

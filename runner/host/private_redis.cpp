@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "host/torn_end.hpp"
 #include "model/text.hpp"
 #include "system/files.hpp"
 #include "system/line_reader.hpp"
@@ -16,6 +17,10 @@ namespace jobdock::runner {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr Millis start_patience = std::chrono::seconds(5);
+// Of a server that has served before, and so may lack memory or disk for a moment only.
+constexpr int max_failed_starts = 5;
 
 // The server holds the lock too, and that of a killed host takes a moment to end.
 Descriptor lock_folder(const fs::path& folder) {
@@ -42,43 +47,63 @@ std::vector<std::string> command_line(const fs::path& socket) {
           "--unixsocketperm", "600",
           "--appendonly", "yes",
           "--appendfsync", "always",
+          "--aof-load-truncated", "yes",
           "--save", "",
           "--maxmemory-policy", "noeviction",
-          "--loglevel", "warning"};
+          "--loglevel", "notice"};
   // clang-format on
+}
+
+std::string remedy(const fs::path& folder, std::string_view last_line) {
+  if (last_line.starts_with("setpriv:")) return "; install the package redis-server";
+  if (!fs::exists(manifest_in(folder))) return "";
+  return cat("; if its files are damaged, copy ", folder.string(), ", and then restore a backup as ",
+             "docs/deployment.md says, or run `redis-check-aof --fix ", manifest_in(folder).string(),
+             "`, which drops every write from the damage on");
 }
 
 }  // namespace
 
 PrivateRedis::PrivateRedis(fs::path socket, const Log& log)
-    : socket_(std::move(socket)), log_(log), lock_(lock_folder(socket_.parent_path())) {
-  std::promise<void> first_start;
-  std::future<void> started = first_start.get_future();
-  thread_ = std::jthread([this, first_start = std::move(first_start)](const std::stop_token& stop) mutable {
-    supervise(stop, first_start);
-  });
-  started.get();
+    : socket_(std::move(socket)),
+      log_(log),
+      lock_(lock_folder(socket_.parent_path())),
+      thread_([this](const std::stop_token& stop) { supervise(stop); }) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, start_patience, [this] { return has_served_ || !failure_.empty(); });
+  lock.unlock();
+  throw_if_failed();
 }
 
-void PrivateRedis::supervise(const std::stop_token& stop, std::promise<void>& first_start) {
-  bool has_started = false;
-  while (!stop.stop_requested()) {
-    const std::string error = run_server(stop, [&] {
-      if (!std::exchange(has_started, true)) first_start.set_value();
-    });
-    if (!has_started) return first_start.set_exception(std::make_exception_ptr(std::runtime_error(error)));
+void PrivateRedis::throw_if_failed() const {
+  const std::scoped_lock lock(mutex_);
+  if (!failure_.empty()) throw PrivateRedisFailed(failure_);
+}
+
+void PrivateRedis::supervise(const std::stop_token& stop) {
+  for (int failed_starts = 0; !stop.stop_requested(); rest(stop, Millis(500))) {
+    const Ending ending = run_server(stop);
     if (stop.stop_requested()) return;
-    log_.error("the private Redis ended, and is started again", {{"error", error}});
-    rest(stop, Millis(500));
+    failed_starts = ending.has_served ? 0 : failed_starts + 1;
+    if (const std::scoped_lock lock(mutex_); !has_served_ || failed_starts == max_failed_starts) {
+      failure_ = "the private Redis cannot start: " + ending.error;
+      return changed_.notify_all();
+    }
+    log_.error("the private Redis ended, and is started again", {{"error", ending.error}});
   }
 }
 
-// Returns how the server ended.
-std::string PrivateRedis::run_server(const std::stop_token& stop, const std::function<void()>& on_ready) try {
+PrivateRedis::Ending PrivateRedis::run_server(const std::stop_token& stop) try {
+  const fs::path folder = socket_.parent_path();
+  // Before each start, not after one that failed: Redis would load zeros that fill a command's last argument.
+  if (const std::optional<TornEnd> torn = cut_torn_end(folder)) {
+    log_.warn("the private Redis's file had a torn end, as after a power cut, which was cut off",
+              {{"file", torn->file.string()}, {"bytes", torn->bytes}, {"copy", torn->copy.string()}});
+  }
   fs::remove(socket_);
   DescriptorPair pipe = make_pipe();
   Process server({.arguments = command_line(socket_),
-                  .directory = socket_.parent_path(),
+                  .directory = folder,
                   .descriptors = {pipe.theirs.get(), pipe.theirs.get(), lock_.get()},
                   .own_group = true});
   pipe.theirs.reset();
@@ -86,34 +111,41 @@ std::string PrivateRedis::run_server(const std::stop_token& stop, const std::fun
   const std::stop_callback on_stop(stop, [&] { doorbell.ring(); });
 
   std::string last_line;
+  bool is_serving = false;
   const auto on_line = [&](std::string_view line) {
-    last_line = line;
+    if (!line.empty()) last_line = line;
     log_.write(Severity::debug, "redis-server output", {{"line", line}});
+    // Its socket is no sign, since it listens before it loads its files. The first letter's case varies.
+    if (line.find("eady to accept connections") == std::string_view::npos) return;
+    is_serving = true;
+    note_serving();
   };
   LineReader output(std::move(pipe.ours));
   Poller poller;
-  bool is_ready = false;
   for (Instant kill_at = never; !server.ending() && Clock::now() < kill_at;) {
     poller.watch(server.fd());
     poller.watch(output.fd());
     poller.watch(kill_at == never ? doorbell.fd() : -1);
-    poller.wake_by(is_ready ? kill_at : Clock::now() + Millis(2));
+    poller.wake_by(kill_at);
     poller.wait();
     output.read(on_line);
-    if (!is_ready && fs::exists(socket_)) {
-      is_ready = true;
-      on_ready();
-    }
     if (poller.ready(doorbell.fd())) {
       server.signal(SIGTERM);
       kill_at = Clock::now() + std::chrono::seconds(10);
     }
   }
   output.finish(on_line);
-  return cat("redis-server ", server.ending().value_or("did not stop"), "; its last line was ",
-             quote(last_line), is_ready ? "" : "; if it is missing, install the package redis-server");
-} catch (const std::system_error& error) {
-  return error.what();
+  return {cat("redis-server ", server.ending().value_or("did not stop"), "; its last line was \"",
+              clip(last_line, 400), "\"", is_serving ? "" : remedy(folder, last_line)),
+          is_serving};
+} catch (const std::exception& error) {
+  return {error.what()};
+}
+
+void PrivateRedis::note_serving() {
+  const std::scoped_lock lock(mutex_);
+  has_served_ = true;
+  changed_.notify_all();
 }
 
 }  // namespace jobdock::runner

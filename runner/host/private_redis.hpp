@@ -1,9 +1,10 @@
 // "redis": "private": a redis-server of the host's own, on a socket that no other user can reach.
 #pragma once
 
+#include <condition_variable>
 #include <filesystem>
-#include <functional>
-#include <future>
+#include <mutex>
+#include <stdexcept>
 #include <stop_token>
 #include <string>
 #include <thread>
@@ -13,19 +14,38 @@
 
 namespace jobdock::runner {
 
+// The private Redis cannot start, and waiting will not change that. The message has the remedy.
+struct PrivateRedisFailed : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // Keeps the server running for as long as it lives.
 class PrivateRedis {
  public:
-  // Its files lie beside `socket`. Throws std::runtime_error if it cannot start.
+  // Its files lie beside `socket`. Throws std::runtime_error if it cannot start. It does not wait for a
+  // server that has much to load, so that one can fail later.
   PrivateRedis(std::filesystem::path socket, const Log& log);
 
+  // Throws PrivateRedisFailed once it has given up starting the server. Thread-safe.
+  void throw_if_failed() const;
+
  private:
-  void supervise(const std::stop_token& stop, std::promise<void>& first_start);
-  std::string run_server(const std::stop_token& stop, const std::function<void()>& on_ready);
+  struct Ending {
+    std::string error;
+    bool has_served = false;
+  };
+
+  void supervise(const std::stop_token& stop);
+  Ending run_server(const std::stop_token& stop);
+  void note_serving();
 
   const std::filesystem::path socket_;
   const Log& log_;
   Descriptor lock_;
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  bool has_served_ = false;
+  std::string failure_;
   std::jthread thread_;
 };
 

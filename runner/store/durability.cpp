@@ -3,18 +3,21 @@
 #include "model/text.hpp"
 
 namespace jobdock::runner {
+namespace {
+
+// Nil if the server hides the command, as clouds do.
+Reply ask_if_offered(Redis& redis, Words words) try {
+  return redis.command(std::move(words));
+} catch (const Outage&) {
+  return {};
+}
+
+}  // namespace
 
 std::vector<std::string> durability_warnings(Redis& redis) {
-  Reply settings;
-  Reply role;
-  try {
-    settings = redis.command({"CONFIG", "GET", "maxmemory-policy", "appendonly", "appendfsync"});
-    role = redis.command({"ROLE"});
-  } catch (const Outage&) {
-    return {
-        "Redis does not show its settings; make sure that maxmemory-policy is noeviction and appendonly is "
-        "yes"};
-  }
+  const Reply settings =
+      ask_if_offered(redis, {"CONFIG", "GET", "maxmemory-policy", "appendonly", "appendfsync"});
+  const Reply role = ask_if_offered(redis, {"ROLE"});
   const auto setting = [&](std::string_view name, const char* if_hidden) -> std::string {
     for (size_t at = 0; at + 1 < settings.list.size(); at += 2) {
       if (settings[at].text == name) return settings[at + 1].text;
@@ -23,6 +26,11 @@ std::vector<std::string> durability_warnings(Redis& redis) {
   };
 
   std::vector<std::string> warnings;
+  if (setting("maxmemory-policy", "").empty() || setting("appendonly", "").empty()) {
+    warnings.emplace_back(
+        "Redis does not show its settings; make sure that maxmemory-policy is noeviction and appendonly is "
+        "yes");
+  }
   if (const std::string policy = setting("maxmemory-policy", "noeviction"); policy != "noeviction") {
     warnings.push_back(cat("Redis has maxmemory-policy ", policy,
                            ", so when it is full it drops jobs or idempotency keys; set it to noeviction"));

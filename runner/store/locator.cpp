@@ -22,6 +22,16 @@ void check_format(const Link& link, Reply reply) {
                              ", and this version reads format ", store_format, "; upgrade jobdock"));
 }
 
+void select_database(const Link& link, const std::string& database) {
+  const Reply reply = link.exchange({"SELECT", database});
+  if (is_refusal(reply)) {
+    throw UnsupportedRedis(
+        cat("Redis at ", link.name, " offers no database ", database, " (", reply.text,
+            "); leave the number out of the URL, and set \"namespace\" to keep jobs apart"));
+  }
+  link.accept(reply);
+}
+
 // A node that names no host means the one by which it was reached.
 Endpoint endpoint_of(std::string_view host, int64_t port, const Endpoint& asked) {
   return {host.empty() ? asked.host : std::string(host), static_cast<uint16_t>(port)};
@@ -129,7 +139,7 @@ Link Locator::open(const Endpoint& server) const {
     throw UnsupportedRedis(
         cat("Redis at ", link.name, " is in no Cluster, so the URL may name no other host"));
   }
-  if (!address_.database.empty() && address_.database != "0") link.ask({"SELECT", address_.database});
+  if (!address_.database.empty() && address_.database != "0") select_database(link, address_.database);
   return link;
 }
 
@@ -140,8 +150,11 @@ void Locator::learn_nodes(const Link& link, const Endpoint& node) {
     if (!contains(nodes, other)) nodes.push_back(other);
   };
   for (const Endpoint& given : address_.endpoints()) add(given);
+  const Reply slots = link.exchange({"CLUSTER", "SLOTS"});
+  // A server that hides its nodes still redirects to them.
+  if (!is_refusal(slots)) link.accept(slots);
   // Each range is its first slot, its last, and then the host and port of its primary and each replica.
-  for (const Reply& range : link.ask({"CLUSTER", "SLOTS"}).list) {
+  for (const Reply& range : slots.list) {
     for (size_t at = 2; at < range.list.size(); ++at) {
       add(endpoint_of(range[at][0].text, range[at][1].integer, node));
     }
