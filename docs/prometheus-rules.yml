@@ -31,6 +31,13 @@ groups:
         annotations:
           summary: "The queue {{ $labels.queue }} has {{ $value }} jobs waiting."
 
+      - alert: JobdockManyRetries
+        expr: max by (queue) (jobdock_queue_retrying) >= 1000
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The queue {{ $labels.queue }} has {{ $value }} jobs waiting to retry."
+
       - alert: JobdockInboxBacklog
         expr: max(jobdock_inbox_depth) >= 2000
         for: 2m

@@ -22,12 +22,21 @@ std::string rule_json(const std::pair<const std::string, AlertRule>& entry) {
       .take();
 }
 
+std::string_view subject_type(const Incident& incident) {
+  if (!incident.queue.empty()) return "queue";
+  if (incident.kind == "crashes" || incident.kind == "rollback") return "plugin";
+  if (incident.kind == "unreachable") return "server";
+  return incident.kind == "dead_letters" ? "failed_store" : "inbox";
+}
+
 std::string incident_json(const Incident& incident) {
   return JsonObject()
       .text("id", incident.id)
       .text("rule", incident.rule)
       .text("kind", incident.kind)
       .json("queue", incident.queue.empty() ? "null" : json_string(incident.queue))
+      .text("subject_type", subject_type(incident))
+      .text("subject", incident.subject)
       .json("value", decimal(incident.value))
       .json("threshold", decimal(incident.threshold))
       .text("text", incident.text)

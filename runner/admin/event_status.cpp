@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "admin/json_text.hpp"
 #include "model/json_scan.hpp"
 #include "model/text.hpp"
 #include "store/published_routes.hpp"
@@ -42,14 +41,14 @@ std::string to_json(const ListenerStatus& status) {
   } else if (!status.detail.empty()) {
     detail = json_string(status.detail);
   }
-  return JsonObject()
-      .text("state", state_name(status))
+  JsonObject object;
+  object.text("state", state_name(status))
       .number("attempts", status.attempts)
       .number("position", status.position)
       .flag("duplicate", duplicate)
       .json("result", done ? detail : "null")
-      .json("error", done ? "null" : detail)
-      .take();
+      .json("error", done ? "null" : detail);
+  return add_place(object, status).take();
 }
 
 std::string explain_absence(Redis& redis, const std::string& event, const std::string& id) {
@@ -67,6 +66,12 @@ std::string explain_absence(Redis& redis, const std::string& event, const std::s
 
 std::string_view state_name(const ListenerStatus& status) {
   return states.at(rank(status)).name;
+}
+
+JsonObject& add_place(JsonObject& object, const ListenerStatus& status) {
+  return object.json("queue", status.queue.empty() ? "null" : json_string(status.queue))
+      .flag("paused", status.paused)
+      .json("due_at", status.due_ms == 0 ? "null" : json_string(format_time(status.due_ms)));
 }
 
 std::string event_status(Redis& redis, const std::string& event, const std::string& id) {

@@ -65,7 +65,8 @@ void write_history_json(Redis& redis, const Routes& routes, const HistoryQuery& 
   std::erase_if(inbox, [&](const HistoryPoint& point) { return point.time_ms < from_ms; });
 
   JsonObject columns;
-  write(cat(R"({"span":)", json_string(span.name), R"(,"step_ms":)", span.step.count(), R"(,"times":)",
+  write(cat(R"({"span":)", json_string(span.name), R"(,"step_ms":)", span.step.count(), R"(,"from_ms":)",
+            now_ms - span.length.count(), R"(,"now_ms":)", now_ms, R"(,"times":)",
             json_array(inbox, [](const HistoryPoint& point) { return cat(point.time_ms); }), R"(,"inbox":)",
             add_columns(columns, inbox).take(), R"(,"queues":[)"));
   for (size_t at = 1; at < names.size(); ++at) {

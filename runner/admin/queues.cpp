@@ -60,6 +60,7 @@ std::string to_json(const std::vector<QueueView>& queues) {
         .text("name", queue.name)
         .number("waiting", queue.waiting)
         .number("delayed", queue.delayed)
+        .number("retrying", queue.retrying)
         .number("running", queue.running)
         .number("done", queue.done)
         .number("discarded", queue.discarded)

@@ -1,5 +1,7 @@
 #include "admin/rates.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "admin/json_text.hpp"
@@ -9,6 +11,27 @@
 
 namespace jobdock::runner {
 namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::array<std::string_view, 6> trend_names{"paused",   "no_host", "keeping_up",
+                                                      "draining", "steady",  "growing"};
+// A queue that keeps up often holds a few jobs that have just arrived, and they are no backlog.
+constexpr Millis least_backlog_wait = 1s;
+// Longer than a change of keeper takes.
+constexpr Millis slopes_last = 5s;
+
+// For a backlog that the keeper of the watch has no slope of: it has only just seen it, or is of an older
+// release. The history's steps are long, so this is right only some ten seconds after a change.
+double slope_of_history(const HistoryPoints& points, int64_t depth, int64_t now_ms) {
+  const int64_t step_ms = finest_span.step.count();
+  const int64_t then_ms = (now_ms / step_ms - 1) * step_ms;
+  const auto point = std::ranges::find(points, then_ms, &HistoryPoint::time_ms);
+  if (point == points.end()) return 0;
+  // A point has its step's peak, which is at the start of a fall and at the end of a rise.
+  const int64_t since_ms = now_ms - then_ms - (depth > point->depth ? step_ms - 1000 : 0);
+  return static_cast<double>(depth - point->depth) * 1000 / static_cast<double>(since_ms);
+}
 
 JsonObject& add_flow(JsonObject& object, const QueueRates& queue) {
   return object.number("depth", queue.figures.depth())
@@ -39,6 +62,9 @@ std::string queue_json(const QueueRates& queue) {
   const std::optional<int64_t> drain_ms = queue.drain_ms();
   return add_flow(JsonObject().text("name", queue.figures.name), queue)
       .number("oldest_ms", queue.figures.oldest_ms)
+      .number("retrying", queue.figures.retrying)
+      .json("depth_rate", decimal(queue.depth_rate))
+      .text("trend", trend_names.at(static_cast<size_t>(queue.trend())))
       .json("drain_ms", drain_ms ? cat(*drain_ms) : "null")
       .json("jobs", json_array(queue.jobs, job_json))
       .take();
@@ -46,17 +72,28 @@ std::string queue_json(const QueueRates& queue) {
 
 }  // namespace
 
+QueueRates::Trend QueueRates::trend() const {
+  if (figures.paused) return Trend::paused;
+  if (workers == 0) return Trend::no_host;
+  if (Millis(figures.oldest_ms) < least_backlog_wait) return Trend::keeping_up;
+  if (depth_rate == 0) return Trend::steady;
+  return depth_rate < 0 ? Trend::draining : Trend::growing;
+}
+
 std::optional<int64_t> QueueRates::drain_ms() const {
   if (figures.depth() == 0) return 0;
-  if (flow.rate_out() <= flow.rate_in()) return std::nullopt;
-  return std::llround(static_cast<double>(figures.depth()) * 1000 / (flow.rate_out() - flow.rate_in()));
+  if (figures.paused || workers == 0 || depth_rate >= 0) return std::nullopt;
+  return std::llround(static_cast<double>(figures.depth()) * 1000 / -depth_rate);
 }
 
 Rates read_rates(Redis& redis, const Routes& routes) {
   const std::vector<QueueFigures> queues = queue_figures(redis, routes.queues);
   std::vector<std::string> names{std::string(inbox_name)};
   for (const QueueFigures& queue : queues) names.push_back(queue.name);
-  const int64_t from_ms = redis_time_ms(redis) - ActivityMeter::window.count();
+  DepthSlopes slopes = read_slopes(redis);
+  const int64_t now_ms = redis_time_ms(redis);
+  if (std::chrono::abs(Millis(now_ms - slopes.time_ms)) > slopes_last) slopes.queues.clear();
+  const int64_t from_ms = now_ms - ActivityMeter::window.count();
   const std::vector<HistoryPoints> series =
       read_history(redis, finest_span, names, ActivityMeter::window / finest_span.step + 2);
 
@@ -68,9 +105,13 @@ Rates read_rates(Redis& redis, const Routes& routes) {
     if (!source.listener.empty()) rates.listeners[source].add(activity);
   }
   for (size_t at = 1; const QueueFigures& queue : queues) {
-    Flow flow = Flow::since(series[at++], from_ms);
+    const HistoryPoints& points = series[at++];
+    Flow flow = Flow::since(points, from_ms);
     flow.sampled_ms = rates.inbox.flow.sampled_ms;
-    rates.queues.push_back({queue, flow, fleet.workers[queue.name], std::move(jobs[queue.name])});
+    const auto slope = slopes.queues.find(queue.name);
+    const double depth_rate =
+        slope != slopes.queues.end() ? slope->second : slope_of_history(points, queue.depth(), now_ms);
+    rates.queues.push_back({queue, flow, fleet.workers[queue.name], std::move(jobs[queue.name]), depth_rate});
   }
   return rates;
 }

@@ -12,12 +12,17 @@
 namespace jobdock::runner {
 
 struct QueueRates {
+  // A queue has the first of these that applies.
+  enum class Trend : uint8_t { paused, no_host, keeping_up, draining, steady, growing };
+
   QueueFigures figures;
   Flow flow;
   int64_t workers = 0;
   ByName<Activity> jobs;  // those that ran lately
+  double depth_rate = 0;  // the slope of its depth, in jobs a second
 
-  // Until its depth is 0 at these rates; nothing if it does not shrink.
+  Trend trend() const;
+  // Until its depth is 0 at that slope; nothing if it does not shrink.
   std::optional<int64_t> drain_ms() const;
 };
 

@@ -18,14 +18,14 @@ using EventKey = std::pair<std::string, std::string>;  // name and id
 
 // The result is text here, so that it keeps its bytes in a browser.
 std::string listener_json(const ListenerStatus& status) {
-  return JsonObject()
-      .text("name", status.listener)
+  JsonObject object;
+  object.text("name", status.listener)
       .text("state", state_name(status))
       .number("attempts", status.attempts)
       .number("position", status.position)
       .flag("duplicate", status.state == ListenerStatus::State::duplicate)
-      .text("detail", status.detail)
-      .take();
+      .text("detail", status.detail);
+  return add_place(object, status).take();
 }
 
 }  // namespace

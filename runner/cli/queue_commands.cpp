@@ -36,11 +36,12 @@ ExitCode show_queues(const Arguments& arguments) {
                    {"DISCARDED", right},
                    {"FAILED", right},
                    {"WORKERS", right},
+                   {"RETRYING", right},
                    {"OLDEST", right},
                    {"STATE"}});
   for (const QueueView& queue : queues) {
     table.add({queue.name, cat(queue.waiting), cat(queue.delayed), cat(queue.running), cat(queue.done),
-               cat(queue.discarded), cat(queue.failed), cat(queue.workers),
+               cat(queue.discarded), cat(queue.failed), cat(queue.workers), cat(queue.retrying),
                queue.oldest_ms == 0 ? "" : rough_duration(queue.oldest_ms), state_of(queue, routes)});
   }
   table.flush();

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <thread>
+#include <tuple>
 
 #include "admin/rates.hpp"
 #include "cli/commands.hpp"
@@ -42,11 +43,16 @@ std::string mean_time(double millis) {
 }
 
 std::string time_to_drain(const QueueRates& queue) {
-  if (queue.figures.paused) return "paused";
-  if (queue.workers == 0) return "no host";
-  const std::optional<int64_t> drain_ms = queue.drain_ms();
-  if (!drain_ms) return "not shrinking";
-  return *drain_ms == 0 ? "" : rough_duration(*drain_ms);
+  using enum QueueRates::Trend;
+  switch (queue.trend()) {
+    case paused: return "paused";
+    case no_host: return "no host";
+    case draining: return rough_duration(queue.drain_ms().value_or(0));
+    case steady:
+    case growing: return "not shrinking";
+    case keeping_up: break;
+  }
+  return "";
 }
 
 // Counts rows against the lines that there are for them.
@@ -69,6 +75,7 @@ void print_queues(const std::vector<QueueRates>& queues, Room& room) {
                    {"WORKERS", right},
                    {"IN/S", right},
                    {"OUT/S", right},
+                   {"RETRYING", right},
                    {"FAILING", right},
                    {"OLDEST", right},
                    {"DRAINS IN"}});
@@ -76,7 +83,7 @@ void print_queues(const std::vector<QueueRates>& queues, Room& room) {
     if (!room.take()) continue;
     const QueueFigures& figures = queue.figures;
     table.add({figures.name, cat(figures.depth()), cat(figures.running), cat(queue.workers),
-               per_second(queue.flow.rate_in()), per_second(queue.flow.rate_out()),
+               per_second(queue.flow.rate_in()), per_second(queue.flow.rate_out()), cat(figures.retrying),
                percent(queue.flow.failure_rate()),
                figures.oldest_ms == 0 ? "" : rough_duration(figures.oldest_ms), time_to_drain(queue)});
   }
@@ -117,7 +124,7 @@ void print_glance(Glance glance, size_t lines) {
   // Rows that keep their place are easier to follow, so the busiest come first only if not all fit.
   if (rates.queues.size() > room.lines) {
     std::ranges::stable_sort(rates.queues, std::greater(), [](const QueueRates& queue) {
-      return std::pair(queue.figures.depth(), queue.flow.ended);
+      return std::tuple(queue.figures.depth(), queue.figures.retrying, queue.flow.ended);
     });
   }
   print_queues(rates.queues, room);

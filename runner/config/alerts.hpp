@@ -32,6 +32,7 @@ struct AlertRule {
     depth,
     oldest,
     surge,
+    retrying,
     failure_rate,
     failed,
     dead_letters,
@@ -40,9 +41,9 @@ struct AlertRule {
     rollback,
     unreachable
   };
-  static constexpr std::array<std::string_view, 10> kind_names{
-      "depth",        "oldest",   "surge",   "failure_rate", "failed",
-      "dead_letters", "unserved", "crashes", "rollback",     "unreachable"};
+  static constexpr std::array<std::string_view, 11> kind_names{
+      "depth",        "oldest",   "surge",   "retrying", "failure_rate", "failed",
+      "dead_letters", "unserved", "crashes", "rollback", "unreachable"};
   // How far back a rule may look.
   static constexpr Millis longest_window = std::chrono::hours(1);
 

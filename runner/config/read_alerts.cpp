@@ -86,6 +86,7 @@ Keys read_condition(const Node& node, AlertRule& rule) {
   };
   switch (rule.kind) {
     case Kind::depth:
+    case Kind::retrying:
     case Kind::dead_letters: rule.threshold = value.integer(1, 1, max_count); return {"queue"};
     case Kind::oldest:
       rule.threshold = static_cast<double>(value.duration(1s, 1ms).count());

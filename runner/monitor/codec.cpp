@@ -14,6 +14,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Activity, attempts, failures, wa
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobActivity, source, activity)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostReading, rule, subject, value, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Pulse, jobs, readings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DepthSlopes, time_ms, queues)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Incident, id, rule, kind, subject, queue, threshold, value,
                                                 text, since_ms, firing, calm_since_ms, told_ms, told)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Notice, id, channel, state, time_ms, incident)
@@ -23,6 +24,13 @@ namespace {
 
 std::string to_text(const nlohmann::json& value) {
   return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+template <class Value>
+Value from_text(const std::string& text) try {
+  return text.empty() ? Value() : nlohmann::json::parse(text).get<Value>();
+} catch (const nlohmann::json::exception&) {
+  return {};
 }
 
 }  // namespace
@@ -47,14 +55,20 @@ FleetPulse read_fleet_pulse(Redis& redis) {
   return fleet;
 }
 
+std::string encode_slopes(const DepthSlopes& slopes) {
+  return to_text(slopes);
+}
+
+DepthSlopes read_slopes(Redis& redis) {
+  return from_text<DepthSlopes>(load_slopes(redis));
+}
+
 std::string encode_handover(const Handover& handover) {
   return to_text(handover);
 }
 
-Handover decode_handover(const std::string& text) try {
-  return text.empty() ? Handover() : nlohmann::json::parse(text).get<Handover>();
-} catch (const nlohmann::json::exception&) {
-  return {};
+Handover decode_handover(const std::string& text) {
+  return from_text<Handover>(text);
 }
 
 std::vector<Incident> open_incidents(Redis& redis) {

@@ -83,6 +83,8 @@ void add_queues(Exposition& out, SharedFigures& shared) {
     out.add(name + R"(,state="delayed")", queue.delayed);
     out.add(name + R"(,state="running")", queue.running);
   });
+  out.gauge("queue_retrying", "Those of the delayed jobs that wait for another attempt.");
+  each_queue([&](const std::string& name, const QueueFigures& queue) { out.add(name, queue.retrying); });
   out.counter("queue_ended_total", "Jobs that have ended on any host, by outcome.");
   each_queue([&](const std::string& name, const QueueFigures& queue) {
     out.add(name + R"(,outcome="done")", queue.done);
@@ -173,6 +175,8 @@ std::string format_metrics(Redis& redis, const Monitor& monitor, bool ready) {
   add_mishaps(out, monitor.counters().crashes);
   out.counter("plugin_rollbacks_total", "Rollbacks on this host, by a command or of a failing canary.");
   add_mishaps(out, monitor.counters().rollbacks);
+  out.counter("log_lines_dropped_total", "Lines that this host left out of its log, as nobody read it.");
+  out.add("", monitor.dropped_log_lines());
   add_deliveries(out, monitor.deliveries(), *bindings);
   return out.take();
 }

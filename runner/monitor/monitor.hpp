@@ -27,6 +27,7 @@ class Monitor {
   std::shared_ptr<const Bindings> bindings() const { return bindings_(); }
   const Counters& counters() const { return counters_; }
   ByName<Courier::Totals> deliveries() const { return courier_.totals(); }
+  int64_t dropped_log_lines() const { return log_.dropped_lines(); }
 
  private:
   void step(const std::stop_token& stop);

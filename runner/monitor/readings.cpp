@@ -68,6 +68,10 @@ std::optional<Reading> read_queue(const AlertRule& rule, const QueueFigures& que
                                   : cat(plural(failed, "job"), " failed on ", title_of(queue), lately()));
   }
   if (is_inbox) return std::nullopt;
+  if (rule.kind == Kind::retrying) {
+    return count_against(rule, queue.retrying,
+                         cat(title_of(queue), " has ", plural(queue.retrying, "job"), " waiting to retry"));
+  }
   if (rule.kind == Kind::oldest) {
     const std::string wait = decimal(static_cast<double>(queue.oldest_ms) / 1000, 1);
     return count_against(rule, queue.oldest_ms,

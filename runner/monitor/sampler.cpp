@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
+
+#include "monitor/codec.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -27,15 +30,38 @@ const Survey& Sampler::take(const WatchTurn& turn, const Names& declared) {
   for (size_t at = 0; at < stirring.size(); ++at)
     put_latest(survey_.history[stirring[at].name], latest.at(at));
 
+  measure_slopes(turn, queues);
   survey_.now_ms = turn.now_ms;
   survey_.queues = std::move(queues);
   return survey_;
 }
 
+// What a queue did before it was empty, paused or resumed says nothing of what it does since.
+void Sampler::measure_slopes(const WatchTurn& turn, const std::vector<QueueFigures>& queues) {
+  const bool had_any = !slopes_.empty();
+  ByName<DepthSlope> before = std::exchange(slopes_, {});
+  if (turn.follows_a_gap()) before.clear();
+  DepthSlopes measured{turn.now_ms};
+  for (const QueueFigures& queue : queues) {
+    if (queue.name == inbox_name || queue.depth() == 0) continue;
+    DepthSlope& slope = slopes_[queue.name];
+    const QueueFigures* last = last_sample(queue.name);
+    if (last != nullptr && last->paused == queue.paused) slope = std::move(before[queue.name]);
+    slope.add(turn.now_ms, queue.depth());
+    if (const std::optional<double> rate = slope.per_second()) measured.queues[queue.name] = *rate;
+  }
+  if (had_any) save_slopes(redis_, keeper_, encode_slopes(measured));
+}
+
+const QueueFigures* Sampler::last_sample(const std::string& queue) const {
+  const auto found = std::ranges::lower_bound(survey_.queues, queue, {}, &QueueFigures::name);
+  return found != survey_.queues.end() && found->name == queue ? &*found : nullptr;
+}
+
 // Such a queue gets no point, so a sleeping host writes the same however many queues it has.
 bool Sampler::is_at_rest(const QueueFigures& queue) const {
-  const auto before = std::ranges::lower_bound(survey_.queues, queue.name, {}, &QueueFigures::name);
-  return queue.name != inbox_name && queue.depth() == 0 && before != survey_.queues.end() && *before == queue;
+  const QueueFigures* last = last_sample(queue.name);
+  return queue.name != inbox_name && queue.depth() == 0 && last != nullptr && *last == queue;
 }
 
 // Keeps a copy of each queue's last hour, so that the rules need not read it from Redis at every turn.

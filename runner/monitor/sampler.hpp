@@ -1,9 +1,10 @@
-// Writes the history. Only the host that keeps the watch has one.
+// Writes the history, and the slopes of the depths. Only the host that keeps the watch has one.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "monitor/depth_slope.hpp"
 #include "store/history.hpp"
 #include "store/watch.hpp"
 
@@ -24,12 +25,15 @@ class Sampler {
   const Survey& take(const WatchTurn& turn, const Names& declared);
 
  private:
+  const QueueFigures* last_sample(const std::string& queue) const;
   bool is_at_rest(const QueueFigures& queue) const;
   void follow(const std::vector<QueueFigures>& queues);
+  void measure_slopes(const WatchTurn& turn, const std::vector<QueueFigures>& queues);
 
   Redis& redis_;
   const std::string keeper_;
   Survey survey_;
+  ByName<DepthSlope> slopes_;
 };
 
 }  // namespace jobdock::runner

@@ -11,8 +11,8 @@ namespace jobdock::runner {
 
 struct QueueFigures {
   std::string name;
-  int64_t waiting = 0;
-  int64_t delayed = 0;
+  int64_t waiting = 0;  // due, and not claimed
+  int64_t delayed = 0;  // not due yet
   int64_t running = 0;
   int64_t done = 0;
   int64_t discarded = 0;
@@ -20,11 +20,11 @@ struct QueueFigures {
   int64_t scaled_to = 0;  // 0: each host's config decides
   bool paused = false;
   int64_t oldest_ms = 0;
-  int64_t overdue = 0;  // those of the delayed jobs that are due
-  int64_t put_off = 0;  // attempts that were retried or postponed
+  int64_t retrying = 0;  // those of the delayed jobs that wait for another attempt
+  int64_t put_off = 0;   // attempts that were retried or postponed
 
   bool operator==(const QueueFigures&) const = default;
-  int64_t depth() const { return waiting + overdue; }
+  int64_t depth() const { return waiting; }
   int64_t unfinished() const { return waiting + delayed + running; }
 };
 

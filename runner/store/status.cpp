@@ -17,7 +17,7 @@ std::vector<ListenerStatus> read_status(Redis& redis, const std::string& event, 
   std::vector<ListenerStatus> listeners;
   for (const Reply& row : redis.run(script, {event, id}).list) {
     listeners.push_back({row[0].text, static_cast<ListenerStatus::State>(row[1].text.at(0)), row[2].integer,
-                         row[3].integer, row[4].text});
+                         row[3].integer, row[4].text, row[5].text, row[6].integer != 0, row[7].integer});
   }
   return listeners;
 }

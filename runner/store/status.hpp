@@ -25,6 +25,9 @@ struct ListenerStatus {
   int64_t attempts = 0;
   int64_t position = 0;
   std::string detail;  // the result of a job that is done; otherwise its last error
+  std::string queue;   // where its job is, or ended; empty if it got none
+  bool paused = false;
+  int64_t due_ms = 0;  // of a delayed job; 0 if a host of an older release delayed it
 };
 
 // Those of `events` that Redis remembers with this id, by their status or their `dedupe`.

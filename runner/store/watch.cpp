@@ -31,6 +31,14 @@ void save_incidents(Redis& redis, const std::string& keeper, const std::string& 
   if (!set_watch_field(redis, keeper, "incidents", incidents)) throw WatchLost();
 }
 
+std::string load_slopes(Redis& redis) {
+  return redis.command({"HGET", redis.key("watch"), "slopes"}).text;
+}
+
+void save_slopes(Redis& redis, const std::string& keeper, const std::string& slopes) {
+  if (!set_watch_field(redis, keeper, "slopes", slopes)) throw WatchLost();
+}
+
 int64_t redis_time_ms(Redis& redis) {
   const Reply time = redis.command({"TIME"});
   return parse_integer(time[0].text).value() * 1000 + parse_integer(time[1].text).value() / 1000;

@@ -32,6 +32,10 @@ void leave_watch(Redis& redis, const std::string& keeper);
 std::string load_incidents(Redis& redis);
 void save_incidents(Redis& redis, const std::string& keeper, const std::string& incidents);
 
+// The slopes of the queues' depths, in the same way.
+std::string load_slopes(Redis& redis);
+void save_slopes(Redis& redis, const std::string& keeper, const std::string& slopes);
+
 // Unix time by Redis's clock.
 int64_t redis_time_ms(Redis& redis);
 

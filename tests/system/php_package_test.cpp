@@ -160,7 +160,7 @@ TEST_F(PhpPackage, ReadsTheSameStatusAsAHost) {
   EXPECT_EQ(listener("4").at("duplicate"), true);
   EXPECT_EQ(listener("5").at("state"), "running");
   EXPECT_TRUE(has_fields(listener("7"), {{"state", "waiting"}, {"position", 1}}));
-  EXPECT_EQ(listener("8").at("state"), "delayed");
+  EXPECT_TRUE(has_fields(listener("8"), {{"state", "delayed"}, {"queue", "work"}, {"paused", true}}));
   EXPECT_EQ(php("var_export($jobdock->status('Ping', 9));"), "NULL");
 }
 

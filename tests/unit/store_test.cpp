@@ -221,7 +221,7 @@ TEST_F(Store, PromotesDelayedJobsInShortStepsAndInTheirOrder) {
   enqueue(numbers(1200), 1ms);
   test::wait_until("they are due", [&] { return figures().oldest_ms > 0; });
   EXPECT_EQ(claim(a, 0).next_due, 0ms);
-  EXPECT_EQ(figures().waiting, 250);
+  EXPECT_THAT(waiting_data("q"), SizeIs(250));
   for (int step = 0; step < 3; ++step) claim(a, 0);
   const Claim taken = claim(a, 2000);
   EXPECT_EQ(data_of(taken.records), numbers(1200));

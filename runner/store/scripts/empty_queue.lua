@@ -4,22 +4,41 @@
 
 local queue, target, limit = ARGV[1], ARGV[2], math.min(MAX_STEP, tonumber(ARGV[3]))
 
-local function dispose(records, delayed)
+local function move_waiting(records)
+  local issued = push(target, records)
+  for i = 2, #records do
+    if due_of(records[i]) < due_of(records[i - 1]) then note_if_older(target, records[i], issued + i) end
+  end
+end
+
+-- Takes the first `count` delayed jobs out of those that wait to retry, and says of each whether it was one.
+local function take_retries(count)
+  local retrying, retries = key('retrying', queue), {}
+  if count == 0 or redis.call('EXISTS', retrying) == 0 then return retries end
+  for i, member in ipairs(redis.call('ZRANGE', key('delayed', queue), 0, count - 1)) do
+    retries[i] = redis.call('ZREM', retrying, string.sub(member, 1, 6)) == 1
+  end
+  return retries
+end
+
+-- `retries` is given for delayed jobs only.
+local function dispose(records, retries)
   if target == '' then
     for _, record in ipairs(records) do
       set_status(record, queue, DISCARDED, {detail = 'its queue was cleared'})
     end
     redis.call('HINCRBY', key('queue', queue), 'discarded', #records)
-  elseif delayed then
-    delay(target, records)
+  elseif retries then
+    delay(target, records, retries)
   else
-    push(target, records)
+    move_waiting(records)
   end
   return #records
 end
 
 -- Delayed jobs go first, so that none slips past by falling due.
-local count = dispose(delayed_head(queue, limit), true)
+local delayed = delayed_head(queue, limit)
+local count = dispose(delayed, take_retries(#delayed))
 trim_delayed(queue, count)
 if count > 0 then return count end
 

@@ -13,9 +13,12 @@ local function add_list(list, parked)
   end}
 end
 
-local function add_delayed(set)
-  places[#places + 1] = {size = redis.call('ZCARD', set), read = function(first, last)
-    local records = redis.call('ZRANGE', set, first, last)
+local delayed = key('delayed', queue)
+local overdue = redis.call('ZCOUNT', delayed, '-inf', now)
+
+local function add_delayed(start, size)
+  places[#places + 1] = {size = size, read = function(first, last)
+    local records = redis.call('ZRANGE', delayed, start + first, start + last)
     for i = 1, #records do records[i] = string.sub(records[i], 7) end
     return records
   end}
@@ -39,8 +42,9 @@ if state == 'waiting' then
   table.sort(jobs)
   for _, job in ipairs(jobs) do add_list(pair_key('parking', queue, job), 1) end
   add_list(key('waiting', queue))
+  add_delayed(0, overdue)
 elseif state == 'delayed' then
-  add_delayed(key('delayed', queue))
+  add_delayed(overdue, redis.call('ZCARD', delayed) - overdue)
 else
   local leases = redis.call('ZRANGE', leases_key, 0, -1)
   table.sort(leases)
@@ -51,7 +55,7 @@ local rows, total, bytes = {}, 0, 0
 for _, place in ipairs(places) do
   local start = math.max(0, skip - total)
   if start < place.size and bytes < MAX_BYTES then
-    local records = gather(limit - #rows, function(offset, count)
+    local records = gather(math.min(limit - #rows, place.size - start), function(offset, count)
       return place.read(start + offset, start + offset + count - 1)
     end)
     for _, record in ipairs(records) do

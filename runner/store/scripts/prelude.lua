@@ -87,6 +87,12 @@ local function trim_head(list, count)
   redis.call('HINCRBY', trims_key, list, 1)
 end
 
+-- Takes entries that are of no more use out of an index: more than a step adds, but never many.
+local function trim_up_to(index, score)
+  local count = math.min(2 * MAX_STEP, redis.call('ZCOUNT', index, '-inf', digits(score)))
+  if count > 0 then redis.call('ZREMRANGEBYRANK', index, 0, count - 1) end
+end
+
 -- `unpack` fails near 8,000 values. Returns the last reply.
 local function call_many(command, target, values)
   local last = 0
@@ -115,7 +121,8 @@ local function is_tracked(record)
   return is_record(record) and string.byte(record, 9) % 2 == 1
 end
 
--- One listener's status: state, attempts, ticket, queue, and then its result or error.
+-- One listener's status: state, attempts, ticket, queue, and then its result or error. A delayed job has
+-- its due time for a ticket, or 0 if that is not known.
 local STATUS = '<c1I2I6Bc0'
 local WAITING, DELAYED, RUNNING = 'w', 'l', 'r'
 local DONE, DUPLICATE, DISCARDED, FAILED, SKIPPED = 'd', 'u', 'x', 'f', 's'
@@ -170,12 +177,29 @@ local function append(queue, records)
   return redis.call('HINCRBY', key('queue', queue), 'tickets', digits(#records)) - #records
 end
 
+-- A job that fell due long ago may join behind newer ones, and the head of the list is then not the oldest. So
+-- `older:Q` holds its due time by its ticket. Both ascend: an entry that is no older than a later one is of
+-- no use.
+local function note_if_older(queue, record, ticket)
+  local due = due_of(record)
+  if due > now - 1000 then return end
+  local older = key('older', queue)
+  trim_up_to(older, tickets_served(queue))
+  while tonumber(redis.call('ZRANGE', older, -1, -1)[1] or -1) >= due do
+    redis.call('ZREMRANGEBYRANK', older, -1, -1)
+  end
+  redis.call('ZADD', older, digits(ticket), digits(due))
+end
+
+-- The caller must note each record that is due before the one ahead of it. Returns what `append` does.
 local function push(queue, records)
   if #records == 0 then return end
   local issued = append(queue, records)
+  note_if_older(queue, records[1], issued + 1)
   for i = 1, #records do
     if is_tracked(records[i]) then set_status(records[i], queue, WAITING, {ticket = issued + i}) end
   end
+  return issued
 end
 
 local function push_front(queue, record)
@@ -185,20 +209,31 @@ local function push_front(queue, record)
   end
 end
 
+-- For each queue, the earliest due time that this script has added.
+local earliest_delayed = {}
+
 -- A member of the delayed set starts with a counter, so that jobs due at one time keep their order.
--- The first of the records must be due first.
-local function delay(queue, records)
+-- The first of the records must be due first. `retries`, if given, says of each whether it waits for another
+-- attempt; `retrying:Q` then holds its counter. Only entries that are not due yet are counted there, so one
+-- that is left behind stops counting by itself.
+local function delay(queue, records, retries)
   if #records == 0 then return end
-  local delayed, members = key('delayed', queue), {}
+  local delayed, members, first_due = key('delayed', queue), {}, due_of(records[1])
   local counter = redis.call('HINCRBY', key('queue', queue), 'delays', digits(#records)) - #records
   for i = 1, #records do
     members[2 * i - 1] = digits(due_of(records[i]))
     members[2 * i] = struct.pack('>I6', counter + i) .. records[i]
   end
-  if redis.call('ZCOUNT', delayed, '-inf', members[1]) == 0 then ring(queue) end
+  if first_due < (earliest_delayed[queue] or math.huge) then
+    earliest_delayed[queue] = first_due
+    if redis.call('ZCOUNT', delayed, '-inf', members[1]) == 0 then ring(queue) end
+  end
   call_many('ZADD', delayed, members)
   for i = 1, #records do
-    if is_tracked(records[i]) then set_status(records[i], queue, DELAYED, {}) end
+    if retries and retries[i] then
+      redis.call('ZADD', key('retrying', queue), members[2 * i - 1], struct.pack('>I6', counter + i))
+    end
+    if is_tracked(records[i]) then set_status(records[i], queue, DELAYED, {ticket = due_of(records[i])}) end
   end
 end
 
@@ -211,7 +246,9 @@ local function delayed_head(queue, limit)
 end
 
 local function trim_delayed(queue, count)
-  if count > 0 then redis.call('ZREMRANGEBYRANK', key('delayed', queue), 0, count - 1) end
+  if count == 0 then return end
+  redis.call('ZREMRANGEBYRANK', key('delayed', queue), 0, count - 1)
+  trim_up_to(key('retrying', queue), now)
 end
 
 local function trim_parked(queue, job, count)

@@ -1,18 +1,29 @@
 -- ARGV: the queues that are declared.
 -- Returns {name, waiting, delayed, running, done, discarded, failed, workers or 0, paused, oldest ms,
---   overdue, put off} for each of those, and for any other queue that holds jobs.
+--   retrying, put off} for each of those, and for any other queue that holds jobs. A job that is due counts
+--   as waiting, even if no host has taken it from the delayed set yet.
 
 local leases = redis.call('ZRANGE', leases_key, 0, -1)
 
+-- The oldest of the jobs that joined the list behind newer ones, if any still waits.
+local function older_record(queue)
+  local served = tickets_served(queue)
+  local ticket = redis.call('ZRANGE', key('older', queue), served + 1, '+inf', 'BYSCORE', 'LIMIT', 0, 1,
+    'WITHSCORES')[2]
+  return ticket and redis.call('LINDEX', key('waiting', queue), ticket - served - 1)
+end
+
 -- It runs every second for every queue, so it looks no further into what is empty.
 local function figures(queue)
-  local waiting, running, overdue, oldest = 0, 0, 0, now
+  local waiting, running, overdue, retrying, oldest = 0, 0, 0, 0, now
   local function count(list)
     local length = redis.call('LLEN', list)
     waiting = waiting + length
     if length > 0 then oldest = math.min(oldest, due_of(redis.call('LINDEX', list, 0))) end
   end
   count(key('waiting', queue))
+  local older = waiting > 1 and older_record(queue)
+  if older then oldest = math.min(oldest, due_of(older)) end
   for _, job in ipairs(redis.call('SMEMBERS', key('parked', queue))) do
     count(pair_key('parking', queue, job))
   end
@@ -20,12 +31,17 @@ local function figures(queue)
   local delayed = redis.call('ZCARD', key('delayed', queue))
   if delayed > 0 then overdue = redis.call('ZCOUNT', key('delayed', queue), '-inf', now) end
   if overdue > 0 then oldest = math.min(oldest, due_of(delayed_head(queue, 1)[1])) end
+  waiting, delayed = waiting + overdue, delayed - overdue
+  -- A command of an older release leaves the entries of the jobs that it moves or clears.
+  if delayed > 0 then
+    retrying = math.min(delayed, redis.call('ZCOUNT', key('retrying', queue), now + 1, '+inf'))
+  end
 
   local state = redis.call('HMGET', key('queue', queue), 'done', 'discarded', 'failed', 'workers', 'paused',
     'put_off')
   for i = 1, #state do state[i] = tonumber(state[i] or 0) end
   return {queue, waiting, delayed, running,
-    state[1], state[2], state[3], state[4], state[5], now - oldest, overdue, state[6]}
+    state[1], state[2], state[3], state[4], state[5], now - oldest, retrying, state[6]}
 end
 
 local rows, declared = {}, {}

@@ -25,7 +25,7 @@ local function apply(kind, record, ran, wait, payload, detail)
     finish('failed', FAILED, record, ran, detail)
   elseif kind == 'l' then
     totals.put_off = totals.put_off + ran
-    delay(queue, {stamp(now + wait + 1, 0) .. payload})
+    delay(queue, {stamp(now + wait + 1, 0) .. payload}, {ran == 1})
   elseif kind == 'b' then
     push_front(queue, record)
   elseif kind == 'p' then

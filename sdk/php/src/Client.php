@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Jobdock;
 
+use DateTimeImmutable;
 use LogicException;
 use Redis;
 use RedisCluster;
@@ -93,7 +94,7 @@ final class Client
             throw new UnknownFormat("the namespace is stored in format $rows; upgrade the package jobdock/jobdock");
         }
         $listeners = [];
-        foreach ($rows as [$listener, $state, $attempts, $position, $duplicate, $detail]) {
+        foreach ($rows as [$listener, $state, $attempts, $position, $duplicate, $detail, $queue, $paused, $dueMs]) {
             $isDone = State::from($state) === State::Done;
             $text = $detail === '' ? null : $detail;
             $listeners[$listener] = new ListenerStatus(
@@ -103,6 +104,9 @@ final class Client
                 duplicate: $duplicate === 1,
                 result: $isDone ? self::decodeResult($text) : null,
                 error: $isDone ? null : $text,
+                queue: $queue === '' ? null : $queue,
+                paused: $paused === 1,
+                dueAt: $dueMs === 0 ? null : new DateTimeImmutable(sprintf('@%.3F', $dueMs / 1000)),
             );
         }
         ksort($listeners, SORT_STRING);

@@ -4,14 +4,20 @@ declare(strict_types=1);
 
 namespace Jobdock;
 
+use DateTimeImmutable;
+use JsonSerializable;
+
 /** How one listener's job stands. */
-final class ListenerStatus
+final class ListenerStatus implements JsonSerializable
 {
     /**
      * @param int $position the jobs ahead of it in its queue; an estimate while it is delayed
      * @param bool $duplicate it ended done without running, because its idempotency key was kept
      * @param mixed $result what the handler passed to done(), with objects as arrays
      * @param ?string $error why its last attempt did not succeed
+     * @param ?string $queue where the job is, or ended; null if the listener got none
+     * @param bool $paused that queue is paused
+     * @param ?DateTimeImmutable $dueAt when a delayed job falls due, in UTC
      */
     public function __construct(
         public readonly State $state,
@@ -20,6 +26,17 @@ final class ListenerStatus
         public readonly bool $duplicate,
         public readonly mixed $result,
         public readonly ?string $error,
+        public readonly ?string $queue = null,
+        public readonly bool $paused = false,
+        public readonly ?DateTimeImmutable $dueAt = null,
     ) {
+    }
+
+    /** @return array<string, mixed> */
+    public function jsonSerialize(): array
+    {
+        $fields = get_object_vars($this);
+        unset($fields['dueAt']);
+        return $fields + ['due_at' => $this->dueAt?->format('Y-m-d\TH:i:s.vp')];
     }
 }
