@@ -119,10 +119,11 @@ paths:
     get:
       operationId: search
       summary: The events and failed rows of an event id or a trace id
-      description: A trace id finds only events with a failed row. It gives 25 rows at most for each kind of id.
+      description: A trace id finds only events with a failed row. If Redis or SQL is down, it gives what the other knows.
       security: [{token: [viewer]}, {token: [admin]}]
       parameters:
         - {name: id, in: query, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/before"
         - $ref: "#/components/parameters/excerpt"
       responses:
         "200": {description: What is known., content: {application/json: {schema: {$ref: "#/components/schemas/Found"}}}}
@@ -305,6 +306,8 @@ paths:
         - $ref: "#/components/parameters/dead"
         - $ref: "#/components/parameters/before"
         - {name: limit, in: query, description: "Of causes, up to 1,000.", schema: {type: integer, minimum: 1, default: 100}}
+        - {name: offset, in: query, description: Of causes., schema: {type: integer, minimum: 0, default: 0}}
+        - {name: mix, in: query, description: Adds each cause's `mix` and `mix_rows`., schema: {type: boolean}}
       responses:
         "200": {description: The causes., content: {application/json: {schema: {$ref: "#/components/schemas/Causes"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -427,7 +430,7 @@ components:
     event_id: {name: event_id, in: query, schema: {type: string}}
     trace_id: {name: trace_id, in: query, schema: {type: string}}
     cause: {name: cause, in: query, schema: {type: string}, description: A cause's id.}
-    error: {name: error, in: query, schema: {type: string}, description: A part of the error.}
+    error: {name: error, in: query, schema: {type: string}, description: "A part of the error or of its cause's text, in either case."}
     since: {name: since, in: query, schema: {type: string}, description: 'A duration such as 2h, or a time.'}
     dead: {name: dead, in: query, schema: {type: boolean}, description: 'Only dead letters, or none of them.'}
     before: {name: before, in: query, schema: {type: integer}, description: Only lower ids.}
@@ -481,7 +484,7 @@ components:
     Data: {description: "Any JSON of up to 1 MiB and 128 levels, byte for byte as the producer wrote it."}
     FailureRate: {description: "The share of attempts that were retried, postponed or failed.", type: number, minimum: 0, maximum: 1}
     State: {enum: [running, waiting, delayed, failed, discarded, done, skipped]}
-    Force: {description: Retry compensated rows too., type: boolean}
+    Force: {description: "Retry compensated rows too, and dead letters whose job was retried.", type: boolean}
     Workers:
       description: With "auto", each host follows its config again.
       oneOf: [{type: integer, minimum: 1, maximum: 1000}, {const: auto}]
@@ -542,7 +545,7 @@ components:
         listeners: {type: object, additionalProperties: {$ref: "#/components/schemas/ListenerStatus"}}
     ListenerStatus:
       type: object
-      required: [state, attempts, position, duplicate, result, error]
+      required: [state, attempts, position, duplicate, result, error, queue, paused, due_at]
       properties:
         state: {$ref: "#/components/schemas/State"}
         attempts: {type: integer}
@@ -550,23 +553,33 @@ components:
         duplicate: {type: boolean, description: It met a kept idempotency key.}
         result: {description: 'What the handler returned, or null.'}
         error: {type: [string, "null"]}
+        queue: {$ref: "#/components/schemas/JobQueue"}
+        paused: {type: boolean, description: Whether that queue is.}
+        due_at: {$ref: "#/components/schemas/DueAt"}
+    JobQueue: {type: [string, "null"], description: 'Where the job is, or ended.'}
+    DueAt: {type: [string, "null"], format: date-time, description: When a delayed job falls due.}
     Found:
       type: object
-      required: [events, failed, database_error]
+      required: [events, failed, failed_total, next_before, traces, database_error, redis_error]
       properties:
         events: {type: array, items: {$ref: "#/components/schemas/FoundEvent"}}
-        failed: {type: array, items: {$ref: "#/components/schemas/FailedRow"}}
+        failed: {type: array, items: {$ref: "#/components/schemas/FailedRow"}, description: 'The newest 50.'}
+        failed_total: {type: integer, description: Of all pages.}
+        next_before: {type: [integer, "null"], description: The `before` of the next page.}
+        traces: {$ref: "#/components/schemas/Texts", description: Those in which the event's jobs emitted others.}
+        redis_error: {type: string, description: 'Empty, unless Redis could not be searched.'}
         database_error: {type: string, description: 'Empty, unless SQL could not be searched.'}
     FoundEvent:
       type: object
-      required: [event, id, listeners]
+      required: [event, id, caused, listeners]
       properties:
+        caused: {type: boolean, description: It was found through `traces`.}
         event: {type: string}
         id: {type: string}
         listeners: {type: array, items: {$ref: "#/components/schemas/FoundListener"}, description: Empty if no status is kept.}
     FoundListener:
       type: object
-      required: [name, state, attempts, position, duplicate, detail]
+      required: [name, state, attempts, position, duplicate, detail, row, row_gone, queue, paused, due_at]
       properties:
         name: {type: string}
         state: {$ref: "#/components/schemas/State"}
@@ -574,13 +587,25 @@ components:
         position: {type: integer}
         duplicate: {type: boolean}
         detail: {type: string, description: 'Its result as JSON text, or its last error.'}
+        row: {type: [integer, "null"], description: The id of its failed row.}
+        row_gone: {type: boolean, description: 'It failed, and its row was forgotten or has expired.'}
+        queue: {$ref: "#/components/schemas/JobQueue"}
+        paused: {type: boolean, description: Whether that queue is.}
+        due_at: {$ref: "#/components/schemas/DueAt"}
     Bindings:
       type: object
-      required: [revision, events, queues]
+      required: [revision, events, queues, on_failure]
       properties:
         revision: {type: string}
         events: {type: array, items: {$ref: "#/components/schemas/Event"}}
         queues: {$ref: "#/components/schemas/Texts"}
+        on_failure: {type: array, items: {$ref: "#/components/schemas/OnFailure"}, description: By this host's config.}
+    OnFailure:
+      type: object
+      required: [job, then]
+      properties:
+        job: {type: string}
+        then: {type: object, required: [job, queue], properties: {job: {type: string}, queue: {type: string}}}
     Event:
       type: object
       required: [name, track_ms, dedupe_ms, listeners]
@@ -591,12 +616,13 @@ components:
         listeners: {type: array, items: {$ref: "#/components/schemas/Listener"}}
     Listener:
       type: object
-      required: [name, job, queue, when, delay_ms, sample, shadow]
+      required: [name, job, queue, when, when_text, delay_ms, sample, shadow]
       properties:
         name: {type: string}
         job: {type: string}
         queue: {type: string}
         when: {type: object, additionalProperties: {type: array}, description: The values that each field may have.}
+        when_text: {type: object, additionalProperties: {$ref: "#/components/schemas/Texts"}, description: The same as exact JSON text.}
         delay_ms: {type: integer}
         sample: {$ref: "#/components/schemas/Sample"}
         shadow: {type: boolean}
@@ -609,11 +635,12 @@ components:
         rest: {type: boolean, description: It takes the events outside the share instead.}
     Queue:
       type: object
-      required: [name, waiting, delayed, running, done, discarded, failed, workers, scaled_to, paused, oldest_ms]
+      required: [name, waiting, delayed, retrying, running, done, discarded, failed, workers, scaled_to, paused, oldest_ms]
       properties:
         name: {type: string}
-        waiting: {type: integer}
-        delayed: {type: integer}
+        waiting: {type: integer, description: Jobs that are due and not claimed.}
+        delayed: {type: integer, description: Jobs that are not due yet.}
+        retrying: {type: integer, description: Those of the delayed jobs that wait for another attempt.}
         running: {type: integer}
         done: {type: integer, description: A running total.}
         discarded: {type: integer, description: A running total.}
@@ -665,15 +692,18 @@ components:
         failure_rate: {$ref: "#/components/schemas/FailureRate"}
     QueueRates:
       type: object
-      required: [name, depth, rate_in, rate_out, failure_rate, oldest_ms, drain_ms, jobs]
+      required: [name, depth, retrying, depth_rate, trend, rate_in, rate_out, failure_rate, oldest_ms, drain_ms, jobs]
       properties:
         name: {type: string}
-        depth: {type: integer, description: Waiting and overdue jobs.}
+        depth: {type: integer, description: Jobs that are due and not claimed.}
+        retrying: {type: integer, description: Jobs that wait for another attempt.}
+        depth_rate: {type: number, description: How fast the depth changes.}
+        trend: {enum: [paused, no_host, keeping_up, draining, steady, growing]}
         rate_in: {type: number}
         rate_out: {type: number}
         failure_rate: {$ref: "#/components/schemas/FailureRate"}
         oldest_ms: {type: integer}
-        drain_ms: {type: [integer, "null"], description: Null if it is not shrinking.}
+        drain_ms: {type: [integer, "null"], description: Null unless the depth is 0 or falls.}
         jobs: {type: array, items: {$ref: "#/components/schemas/JobRates"}, description: Those that ran lately.}
     JobRates:
       type: object
@@ -699,10 +729,12 @@ components:
     History:
       description: Each series has a value for each of `times`, which leaves out the steps in which no host ran.
       type: object
-      required: [span, step_ms, times, inbox, queues]
+      required: [span, step_ms, from_ms, now_ms, times, inbox, queues]
       properties:
         span: {enum: [hour, day, week]}
         step_ms: {type: integer}
+        from_ms: {type: integer, description: 'The span''s start, in Unix ms by Redis''s clock.'}
+        now_ms: {type: integer, description: Its end.}
         times: {$ref: "#/components/schemas/Numbers", description: 'Each step''s start, in Unix ms.'}
         inbox: {$ref: "#/components/schemas/InboxSeries"}
         queues: {type: array, items: {$ref: "#/components/schemas/QueueSeries"}}
@@ -730,7 +762,7 @@ components:
       properties:
         rules: {type: array, items: {$ref: "#/components/schemas/Rule"}}
         incidents: {type: array, items: {$ref: "#/components/schemas/Incident"}}
-    RuleKind: {enum: [depth, oldest, surge, failure_rate, failed, dead_letters, unserved, crashes, rollback, unreachable]}
+    RuleKind: {enum: [depth, oldest, retrying, surge, failure_rate, failed, dead_letters, unserved, crashes, rollback, unreachable]}
     Rule:
       type: object
       required: [name, kind, threshold, queues, notify]
@@ -742,19 +774,21 @@ components:
         notify: {$ref: "#/components/schemas/Texts", description: The channels' names.}
     Incident:
       type: object
-      required: [id, rule, kind, queue, value, threshold, text, since]
+      required: [id, rule, kind, queue, subject_type, subject, value, threshold, text, since]
       properties:
         id: {type: string}
         rule: {type: string}
         kind: {$ref: "#/components/schemas/RuleKind"}
         queue: {type: [string, "null"], description: 'Null for the inbox, a plugin or a server.'}
+        subject_type: {enum: [queue, inbox, plugin, server, failed_store]}
+        subject: {type: string, description: 'The queue, plugin or server; else empty.'}
         value: {type: number}
         threshold: {type: number}
         text: {type: string}
         since: {$ref: "#/components/schemas/Time"}
     FailedRow:
       type: object
-      required: [id, job, queue, event, event_id, listener, data, error, attempts, trace_id, plugin_version,
+      required: [id, job, job_id, queue, event, event_id, listener, data, error, attempts, trace_id, plugin_version,
         failed_at, compensated, dead_letter]
       properties:
         id: {type: integer}
@@ -772,11 +806,29 @@ components:
         failed_at: {$ref: "#/components/schemas/Time"}
         compensated: {type: boolean, description: Its on_failure job was queued.}
         dead_letter: {type: boolean, description: It is an on_failure job.}
+        job_id: {type: string, description: Empty for a message that never became a job.}
+        undoes: {$ref: "#/components/schemas/UndoneJob"}
+        caused: {type: boolean, description: 'Only in a search: it was found through `traces`.'}
+    UndoneJob:
+      description: The job that a dead letter was to undo. Only a single row has it, never a list.
+      type: object
+      required: [job_id, job, error, row, state]
+      properties:
+        job_id: {type: string}
+        job: {type: string, description: Empty if it is not known.}
+        error: {type: string, description: Empty if it is not known.}
+        row: {type: [integer, "null"], description: The id of its failed row.}
+        state:
+          description: With "retried" it is done or under way, and only a forced retry takes the dead letter.
+          enum: [failed, failed_again, retried, unknown]
     Causes:
       type: object
-      required: [rows, causes]
+      required: [rows, cause_count, newest_id, since, causes]
       properties:
         rows: {type: integer, description: 'All that match, whatever the limit.'}
+        cause_count: {type: integer, description: Of all pages.}
+        newest_id: {type: integer, description: 'The highest id among those rows, or 0.'}
+        since: {type: [string, "null"], format: date-time, description: The filter's `since` as a time.}
         causes: {type: array, items: {$ref: "#/components/schemas/Cause"}}
     Cause:
       type: object
@@ -789,6 +841,14 @@ components:
         rows: {type: integer}
         first_failed_at: {$ref: "#/components/schemas/Time"}
         last_failed_at: {$ref: "#/components/schemas/Time"}
+        mix: {type: array, items: {$ref: "#/components/schemas/ErrorVariant"}, description: Empty unless a code differs.}
+        mix_rows: {type: integer, description: 'The rows that were examined: the oldest 200 and the newest 200.'}
+    ErrorVariant:
+      type: object
+      required: [error, rows]
+      properties:
+        error: {type: string, description: The cause's text with its codes filled in.}
+        rows: {type: integer}
     Selection:
       description: It needs `ids`, a filter or `all`.
       type: object
@@ -799,24 +859,26 @@ components:
         event_id: {type: string}
         trace_id: {type: string}
         cause: {type: string, description: A cause's id.}
-        error: {type: string, description: A part of the error.}
+        error: {type: string, description: "A part of the error or of its cause's text, in either case."}
         since: {type: string, description: 'A duration such as 2h, or a time.'}
         dead: {type: boolean, description: 'Only dead letters, or none of them.'}
         before: {type: integer, description: Only lower ids.}
         limit: {type: integer, description: Only the newest so many.}
         all: {type: boolean}
+        at_most: {type: integer, minimum: 1, description: 'If more rows match, the answer is a 409 and nothing changes.'}
         dry_run: {type: boolean, description: Only count.}
     Skipped: {type: array, items: {$ref: "#/components/schemas/SkippedRow"}}
     SkippedRow:
       type: object
-      required: [id, reason]
+      required: [id, reason, forceable]
       properties:
         id: {type: integer}
         reason: {type: string}
+        forceable: {type: boolean, description: A retry with `force` overrules this reason.}
     Host:
       type: object
       required: [name, pid, version, started_at, url, state, revision, files_differ, queues, last_reload,
-        last_rollback]
+        last_rollback, stalled]
       properties:
         name: {type: string}
         pid: {type: integer}
@@ -824,6 +886,7 @@ components:
         started_at: {$ref: "#/components/schemas/Time"}
         url: {type: string}
         state: {enum: [running, draining]}
+        stalled: {type: [string, "null"], description: Why its queues cannot move.}
         revision: {type: string, description: Of its own files.}
         files_differ: {type: boolean, description: From those that all hosts route by.}
         queues: {type: object, additionalProperties: {$ref: "#/components/schemas/HostQueue"}}

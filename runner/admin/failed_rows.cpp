@@ -1,20 +1,13 @@
 #include "admin/failed_rows.hpp"
 
 #include <algorithm>
-#include <map>
+#include <array>
 #include <utility>
 
-#include "model/cause.hpp"
 #include "model/text.hpp"
 
 namespace jobdock::runner {
 namespace {
-
-constexpr int64_t max_causes = 1000;
-
-void check_limit(const FailedFilter& filter) {
-  if (filter.limit.value_or(1) < 1) throw BadInput(cat("the limit must be 1 or more, not ", *filter.limit));
-}
 
 FailedReport begin_report(FailedJobs& failed_jobs, const FailedFilter& filter, std::string_view verb,
                           bool dry_run) {
@@ -22,18 +15,23 @@ FailedReport begin_report(FailedJobs& failed_jobs, const FailedFilter& filter, s
   FailedReport report{.verb = verb, .dry_run = dry_run};
   if (filter.ids.empty()) return report;
   for (const int64_t id : failed_jobs.missing(filter.ids))
-    report.skipped["there is no such row"].push_back(id);
+    report.skipped[{"there is no such row"}].push_back(id);
   return report;
 }
 
-std::map<int64_t, Failure> first_and_last_rows(FailedJobs& failed_jobs, const std::vector<Cause>& causes) {
-  std::map<int64_t, Failure> ends;
-  std::vector<int64_t> ids;
-  for (const Cause& cause : causes) ids.insert(ids.end(), {cause.first_id, cause.last_id});
-  failed_jobs.skim(ids, [&](std::span<const FailedJob> rows) {
-    for (const auto& [id, row] : rows) ends[id] = row;
-  });
-  return ends;
+std::string_view name_of(UndoneJob::State state) {
+  constexpr std::array<std::string_view, 4> names{"failed", "failed_again", "retried", "unknown"};
+  return names.at(static_cast<size_t>(state));
+}
+
+std::string undone_json(const UndoneJob& undone) {
+  return JsonObject()
+      .text("job_id", undone.job_id)
+      .text("job", undone.job)
+      .text("error", undone.error)
+      .json("row", undone.row ? cat(*undone.row) : "null")
+      .text("state", name_of(undone.state))
+      .take();
 }
 
 }  // namespace
@@ -48,6 +46,10 @@ std::optional<int64_t> parse_since(std::string_view text) {
     throw BadInput(cat("since takes a duration such as 2h, a date such as 2026-03-01, or a time such as ",
                        "2026-03-01T08:00:00+08:00, not ", quote(text)));
   }
+}
+
+void check_limit(const FailedFilter& filter) {
+  if (filter.limit.value_or(1) < 1) throw BadInput(cat("the limit must be 1 or more, not ", *filter.limit));
 }
 
 bool narrows(const FailedFilter& filter) {
@@ -83,38 +85,20 @@ void write_failed_json(FailedJobs& failed_jobs, const FailedFilter& filter, cons
   list_failed(failed_jobs, filter, [&](std::span<const FailedJob> rows) {
     std::string text;
     for (const FailedJob& row : rows)
-      text.append(std::exchange(separator, ",")).append(to_json(row, excerpt));
+      text.append(std::exchange(separator, ",")).append(to_json(row, excerpt).take());
     write(text);
   });
   write(separator == "[" ? "[]" : "]");
 }
 
-std::string causes_json(FailedJobs& failed_jobs, FailedFilter filter) {
+void bound_selection(FailedJobs& failed_jobs, FailedFilter& filter, int64_t at_most) {
   check_limit(filter);
-  filter.limit = std::min(filter.limit.value_or(default_failed_limit), max_causes);
-  std::vector<Cause> causes = failed_jobs.causes(filter);
-  const bool has_all = std::ssize(causes) < *filter.limit;
-  std::map<int64_t, Failure> ends = first_and_last_rows(failed_jobs, causes);
-  // These rows were retried or forgotten just now.
-  std::erase_if(causes, [&](const Cause& cause) { return !ends.contains(cause.last_id); });
-
-  int64_t rows = 0;
-  const std::string list = json_array(causes, [&](const Cause& cause) {
-    const Failure& last = ends.at(cause.last_id);
-    const Failure& first = ends.contains(cause.first_id) ? ends.at(cause.first_id) : last;
-    rows += cause.rows;
-    return JsonObject()
-        .text("id", cause.id)
-        .text("queue", last.queue)
-        .text("job", last.job)
-        .text("error", cause.rows == 1 ? last.error : error_pattern(last.error))
-        .number("rows", cause.rows)
-        .text("first_failed_at", format_time(first.failed_at_ms))
-        .text("last_failed_at", format_time(last.failed_at_ms))
-        .take();
-  });
-  filter.limit.reset();
-  return JsonObject().number("rows", has_all ? rows : failed_jobs.count(filter)).json("causes", list).take();
+  if (at_most < 1) throw BadInput(cat("at_most must be 1 or more, not ", at_most));
+  if (const int64_t count = failed_jobs.count(filter); count > at_most) {
+    throw Refused(cat("the selection has grown from ", at_most, " to ", count,
+                      " failed jobs, so nothing was changed; look at it again"));
+  }
+  filter.limit = std::min(filter.limit.value_or(at_most), at_most);
 }
 
 FailedJob find_failed(FailedJobs& failed_jobs, int64_t id) {
@@ -123,31 +107,45 @@ FailedJob find_failed(FailedJobs& failed_jobs, int64_t id) {
   return std::move(*row);
 }
 
-std::string to_json(const FailedJob& row, Excerpt excerpt) {
+std::optional<UndoneJob> find_undone(FailedJobs& failed_jobs, const FailedJob& row,
+                                     const std::function<Redis&()>& redis) {
+  if (!row.failure.dead_letter) return std::nullopt;
+  UndoneJob undone = find_undone_jobs(failed_jobs, {&row, 1}).at(row.id);
+  try {
+    if (!undone.row) learn_fate(redis(), row.failure, undone);
+  } catch (const Outage&) {
+    // The failed store works without Redis.
+  }
+  return undone;
+}
+
+JsonObject to_json(const FailedJob& row, Excerpt excerpt, const std::optional<UndoneJob>& undone) {
   check_excerpt(excerpt);
   const Failure& failure = row.failure;
   JsonObject object;
   object.number("id", row.id)
       .text("job", failure.job)
+      .text("job_id", failure.job_id)
       .text("queue", failure.queue)
       .text("event", failure.event)
       .text("event_id", failure.event_id)
       .text("listener", failure.listener);
   add_data(object, failure.data, excerpt);
-  return object.text("error", failure.error)
+  object.text("error", failure.error)
       .number("attempts", failure.attempts)
       .text("trace_id", failure.trace_id)
       .text("plugin_version", failure.plugin_version)
       .text("failed_at", format_time(failure.failed_at_ms))
       .flag("compensated", failure.compensated)
-      .flag("dead_letter", failure.dead_letter)
-      .take();
+      .flag("dead_letter", failure.dead_letter);
+  if (undone) object.json("undoes", undone_json(*undone));
+  return object;
 }
 
 FailedReport retry_rows(FailedJobs& failed_jobs, Producer& producer, const FailedFilter& filter,
                         const RetryOptions& options) {
   FailedReport report = begin_report(failed_jobs, filter, "retried", options.dry_run);
-  const auto skip = [&](int64_t id, const std::string& reason) { report.skipped[reason].push_back(id); };
+  const auto skip = [&](int64_t id, const SkipReason& reason) { report.skipped[reason].push_back(id); };
   const RetryTotals totals = retry_failed(failed_jobs, producer, filter, options, skip);
   report.matched = totals.matched;
   report.changed = totals.retried;
@@ -168,7 +166,11 @@ void write_json(const FailedReport& report, const TextSink& write) {
   std::string_view separator;
   for (const auto& [reason, ids] : report.skipped) {
     for (const int64_t id : ids) {
-      write(cat(std::exchange(separator, ","), JsonObject().number("id", id).text("reason", reason).take()));
+      write(cat(std::exchange(separator, ","), JsonObject()
+                                                   .number("id", id)
+                                                   .text("reason", reason.text)
+                                                   .flag("forceable", reason.forceable)
+                                                   .take()));
     }
   }
   write("]}");

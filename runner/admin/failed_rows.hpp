@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 #include "archive/failed_jobs.hpp"
 #include "config/bindings.hpp"
 #include "intake/retry.hpp"
+#include "intake/undone_job.hpp"
 
 namespace jobdock::runner {
 
@@ -19,6 +21,9 @@ inline constexpr int64_t default_failed_limit = 100;
 
 // A time, or a duration before now, as Unix time; nothing for "". Throws BadInput.
 std::optional<int64_t> parse_since(std::string_view text);
+
+// Throws BadInput for a limit under 1.
+void check_limit(const FailedFilter& filter);
 
 // False for a filter that takes every row, or just the newest. To retry or forget those, one must say "all".
 bool narrows(const FailedFilter& filter);
@@ -33,13 +38,18 @@ void list_failed(FailedJobs& failed_jobs, FailedFilter filter, const FailedJobs:
 void write_failed_json(FailedJobs& failed_jobs, const FailedFilter& filter, const TextSink& write,
                        Excerpt excerpt = {});
 
-// The selected rows grouped by cause, as JSON. The filter's limit counts causes.
-std::string causes_json(FailedJobs& failed_jobs, FailedFilter filter);
+// Throws Refused if more than `at_most` rows match, and keeps the filter from taking more later.
+void bound_selection(FailedJobs& failed_jobs, FailedFilter& filter, int64_t at_most);
 
 // Throws NotFound.
 FailedJob find_failed(FailedJobs& failed_jobs, int64_t id);
 
-std::string to_json(const FailedJob& row, Excerpt excerpt = {});
+// Nothing, unless the row is a dead letter. `redis` is called only if SQL cannot tell the job's state, and an
+// Outage from it leaves that unknown.
+std::optional<UndoneJob> find_undone(FailedJobs& failed_jobs, const FailedJob& row,
+                                     const std::function<Redis&()>& redis);
+
+JsonObject to_json(const FailedJob& row, Excerpt excerpt = {}, const std::optional<UndoneJob>& undone = {});
 
 // What a retry or forget did or, in a dry run, would do.
 struct FailedReport {
@@ -47,7 +57,7 @@ struct FailedReport {
   bool dry_run = false;
   int64_t matched = 0;
   int64_t changed = 0;
-  ByName<std::vector<int64_t>> skipped;  // ids, by reason
+  std::map<SkipReason, std::vector<int64_t>> skipped;  // ids, by reason
 };
 
 FailedReport retry_rows(FailedJobs& failed_jobs, Producer& producer, const FailedFilter& filter,

@@ -39,14 +39,19 @@ void archive_failures(Redis& redis, FailedJobs& failed_jobs, const std::stop_tok
 }
 
 Archiver::Archiver(Redis& redis, FailedJobs& failed_jobs, const Log& log)
-    : redis_(redis), failed_jobs_(failed_jobs), log_(log) {
+    : redis_(redis), failed_jobs_(failed_jobs), log_(log), markers_(redis, failed_jobs.database()) {
   try {
     failed_jobs_.prepare();
     prepared_ = true;
+  } catch (const UnsupportedDatabase&) {
+    throw;
   } catch (const Outage&) {
     // The loop tries again, and reports it.
   }
-  loop_.emplace(log, "archiving failed jobs", [this](const std::stop_token& stop) { step(stop); });
+  loop_.emplace(log, "archiving failed jobs", [this](const std::stop_token& stop) {
+    step(stop);
+    markers_.sweep([&](const Words& markers) { return failed_jobs_.markers_without_rows(markers, stop); });
+  });
 }
 
 Archiver::~Archiver() {

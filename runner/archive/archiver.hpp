@@ -4,6 +4,7 @@
 #include <stop_token>
 
 #include "archive/failed_jobs.hpp"
+#include "archive/markers.hpp"
 #include "store/redis.hpp"
 #include "system/log.hpp"
 #include "system/loop.hpp"
@@ -18,7 +19,7 @@ void archive_failures(Redis& redis, FailedJobs& failed_jobs, const std::stop_tok
 // moment to archive their last failures.
 class Archiver {
  public:
-  // If the database answers, its table exists by the time this returns.
+  // If the database answers, its table exists by the time this returns. Throws UnsupportedDatabase.
   Archiver(Redis& redis, FailedJobs& failed_jobs, const Log& log);
   Archiver(const Archiver&) = delete;
   Archiver& operator=(const Archiver&) = delete;
@@ -30,6 +31,7 @@ class Archiver {
   Redis& redis_;
   FailedJobs& failed_jobs_;
   const Log& log_;
+  Markers markers_;
   bool prepared_ = false;
   std::optional<Loop> loop_;
 };

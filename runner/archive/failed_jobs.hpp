@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "archive/database.hpp"
+#include "archive/failed_filter.hpp"
 #include "model/failure.hpp"
 #include "model/progress.hpp"
 
@@ -20,28 +20,21 @@ struct FailedJob {
   Failure failure;
 };
 
-// Selects the rows that meet every condition that is set. Text is compared byte for byte.
-struct FailedFilter {
-  static constexpr size_t max_ids = 10'000;  // more are BadInput
-
-  std::vector<int64_t> ids;
-  std::string queue;
-  std::string job;
-  std::string event_id;
-  std::string trace_id;
-  std::string cause;                // a Cause's id
-  std::string error;                // a part of it
-  std::optional<int64_t> since_ms;  // Unix time
-  std::optional<bool> dead;         // only dead letters, or none of them
-  std::optional<int64_t> before;    // only lower ids: the last id of the previous page
-  std::optional<int64_t> limit;     // only the newest so many
-};
+// Names the row in Redis. The key, unlike the id, is unique over all databases, and stays if the same failure
+// gets a row again.
+std::string marker_of(const Failure& failure);
 
 // The rows of one queue and job whose errors have one error_pattern.
 struct Cause {
   std::string id;
   int64_t rows = 0;
   int64_t first_id = 0;
+  int64_t last_id = 0;
+};
+
+struct CauseTotals {
+  int64_t causes = 0;
+  int64_t rows = 0;
   int64_t last_id = 0;
 };
 
@@ -54,6 +47,8 @@ class FailedJobs {
 
   explicit FailedJobs(ServerAddress address);
 
+  const Database& database() const { return database_; }
+
   // Connects now, rather than on first use.
   void prepare(const std::stop_token& stop = {});
 
@@ -62,10 +57,18 @@ class FailedJobs {
 
   std::optional<FailedJob> find(int64_t id);
   int64_t count(const FailedFilter& filter);
-  // Largest first. The filter's limit counts causes, not rows.
-  std::vector<Cause> causes(const FailedFilter& filter);
+  // Newest first, if the filter has a limit.
+  std::vector<int64_t> ids(const FailedFilter& filter);
+  // Largest first. The filter's limit and the offset count causes, not rows.
+  std::vector<Cause> causes(const FailedFilter& filter, int64_t offset = 0);
+  // Whatever the filter's limit.
+  CauseTotals cause_totals(const FailedFilter& filter);
+  // The start of the errors of the newest and the oldest rows: as many of each as the filter's limit.
+  std::vector<std::string> errors_at_both_ends(const FailedFilter& filter);
   // Those of `ids` that have no row.
   std::vector<int64_t> missing(const std::vector<int64_t>& ids);
+  std::vector<std::string> markers_without_rows(const std::vector<std::string>& markers,
+                                                const std::stop_token& stop);
 
   // Neither visits a row that is recorded after it began.
   void newest_first(const FailedFilter& filter, const Visit& visit);
@@ -75,8 +78,8 @@ class FailedJobs {
 
   // Deletes in short steps, and returns how many rows it deleted.
   int64_t forget(const FailedFilter& filter, const OnProgress& progress = {});
-  // Deletes rows of one visit.
-  void remove(std::span<const FailedJob* const> rows);
+  // Deletes rows of one visit, and returns how many of them were still there.
+  int64_t remove(std::span<const FailedJob* const> rows);
 
  private:
   Database database_;

@@ -11,7 +11,8 @@
 namespace jobdock::runner {
 
 // Whatever a failure holds is made to fit, as one row that SQL refused would hold up all that follow it.
-Sql insert_failures(const Dialect& dialect, std::span<const Failure> failures);
+// It takes as many from the front as suit one statement, and at least one.
+Sql insert_failures(const SqlSession& session, std::span<const Failure>& failures);
 
 // The columns that to_failure reads.
 std::vector<std::string> failure_columns(const Dialect& dialect);

@@ -44,6 +44,12 @@ int64_t read_version(SqlSession& session, const Table& table) {
   return version;
 }
 
+std::string_view statement_for(const SqlSession& session, const Migration& migration) {
+  if (session.dialect().is_sqlite()) return migration.sqlite;
+  return session.has_default_expressions() || migration.mysql_5_7.empty() ? migration.mysql
+                                                                          : migration.mysql_5_7;
+}
+
 // A failure closes the session, which gives the lock up.
 void lock(SqlSession& session) {
   if (session.dialect().is_sqlite()) {
@@ -66,7 +72,7 @@ void migrate(SqlSession& session, const Table& table) {
   session.execute({std::string(create_schema_table)});
   int64_t version = read_version(session, table);
   for (const Migration& migration : table.migrations.subspan(version)) {
-    session.execute({std::string(session.dialect().is_sqlite() ? migration.sqlite : migration.mysql)});
+    session.execute({std::string(statement_for(session, migration))});
     session.execute({"REPLACE INTO jobdock_schema (name, version) VALUES (?, ?)",
                      {std::string(table.name), cat(++version)}});
   }

@@ -30,12 +30,17 @@ class Outbox {
 
   explicit Outbox(ServerAddress address);
 
+  const Database& database() const { return database_; }
+
   // Connects now, rather than on first use.
   void prepare() { database_.prepare({}); }
 
   // Passes the oldest committed rows to `hand_over`, a few MiB at a time, then deletes them, and returns
   // their markers. It keeps no cursor, which would skip a row that commits after a later one.
   std::vector<std::string> take(const HandOver& hand_over, const std::stop_token& stop);
+
+  std::vector<std::string> markers_without_rows(const std::vector<std::string>& markers,
+                                                const std::stop_token& stop);
 
  private:
   Database database_;

@@ -15,10 +15,6 @@ struct Portion {
   size_t largest = 0;
 };
 
-std::string data_length(const Dialect& dialect) {
-  return cat("LENGTH(", dialect.as_bytes("data"), ")");
-}
-
 std::string_view order_of(const PageQuery& query) {
   return query.newest_first ? " ORDER BY id DESC" : " ORDER BY id";
 }
@@ -27,7 +23,7 @@ std::string_view order_of(const PageQuery& query) {
 std::vector<Portion> plan(Database& database, const PageQuery& query, const std::stop_token& stop) {
   const Dialect dialect = database.dialect();
   const Sql sizes{
-      cat("SELECT ", dialect.column("id"), ", ", dialect.column(data_length(dialect)), " FROM ",
+      cat("SELECT ", dialect.column("id"), ", ", dialect.column(dialect.length("data")), " FROM ",
           database.table(), " WHERE ", query.condition.text, order_of(query), " LIMIT ", query.limit),
       query.condition.values};
   std::vector<Portion> portions;
@@ -49,7 +45,7 @@ std::vector<PageRow> read_portion(Database& database, const PageQuery& query, co
   const size_t own = columns.size();
   columns.push_back(dialect.column("id"));
   columns.push_back(dialect.column("data", std::max(portion.largest, Dialect::short_column)));
-  columns.push_back(dialect.column(data_length(dialect)));
+  columns.push_back(dialect.column(dialect.length("data")));
   const Sql select{cat("SELECT ", join(columns, ", "), " FROM ", database.table(), " WHERE ",
                        id_in(portion.ids), order_of(query))};
 

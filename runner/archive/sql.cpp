@@ -1,5 +1,7 @@
 #include "archive/sql.hpp"
 
+#include <Poco/UTF8String.h>
+
 #include "model/text.hpp"
 
 namespace jobdock::runner {
@@ -19,14 +21,42 @@ std::string repeated(std::string_view item, size_t count) {
   return join(std::vector(count, std::string(item)), ",");
 }
 
+std::string to_lower_case(std::string_view text) {
+  std::string lower(text);
+  // A search does this to every row, and most errors need no decoding.
+  for (char& byte : lower) {
+    if (static_cast<unsigned char>(byte) > 0x7F) return Poco::UTF8::toLower(lower);
+    if (byte >= 'A' && byte <= 'Z') byte += 'a' - 'A';
+  }
+  return lower;
+}
+
 std::string Dialect::as_bytes(std::string_view expression) const {
   return cat("CAST(", expression, sqlite_ ? " AS BLOB)" : " AS BINARY)");
 }
 
+std::string Dialect::lower_case(std::string_view bytes) const {
+  // SQLite's own LOWER knows only ASCII, so SqlSession adds this one.
+  return sqlite_ ? cat("jobdock_lower(", bytes, ")")
+                 : as_bytes(cat("LOWER(CONVERT(", bytes, " USING utf8mb4))"));
+}
+
 std::string Dialect::column(std::string_view expression, size_t limit) const {
-  // SQLite's SUBSTR of no bytes is NULL, which would equal nothing.
+  // SQLite's SUBSTR of no bytes is NULL, which would equal nothing. MySQL's CAST would drop or cut a value
+  // that is over max_allowed_packet, which may have been lowered since the value was written.
   return sqlite_ ? cat("IFNULL(SUBSTR(", as_bytes(expression), ", 1, ", limit, "), X'')")
-                 : cat("LEFT(", as_bytes(expression), ", ", limit, ")");
+                 : cat("LEFT(CONVERT(", expression, " USING binary), ", limit, ")");
+}
+
+std::string Dialect::columns(const std::vector<std::string_view>& expressions) const {
+  std::string text;
+  for (const std::string_view expression : expressions)
+    text += cat(text.empty() ? "" : ", ", column(expression));
+  return text;
+}
+
+std::string Dialect::length(std::string_view column) const {
+  return cat("LENGTH(", sqlite_ ? as_bytes(column) : column, ")");
 }
 
 std::string Dialect::unless_exists(std::string_view key) const {

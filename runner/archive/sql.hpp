@@ -26,6 +26,9 @@ std::string id_in(const std::vector<int64_t>& ids);
 // "?,?,?" and the like.
 std::string repeated(std::string_view item, size_t count);
 
+// Of UTF-8, in any alphabet.
+std::string to_lower_case(std::string_view text);
+
 class Dialect {
  public:
   // More than any number, time or valid name has.
@@ -37,9 +40,17 @@ class Dialect {
 
   std::string as_bytes(std::string_view expression) const;
 
+  // From bytes of UTF-8, to bytes.
+  std::string lower_case(std::string_view bytes) const;
+
   // The only form in which a query may select a column. Poco allocates a column's whole declared size for
   // each query, and crashes on the largest types, so each is cut to `limit` bytes.
   std::string column(std::string_view expression, size_t limit = short_column) const;
+  // Several short ones.
+  std::string columns(const std::vector<std::string_view>& expressions) const;
+
+  // In bytes.
+  std::string length(std::string_view column) const;
 
   // A "?" that compares with text byte for byte, whatever the collation makes of case and trailing spaces.
   std::string exact_value() const { return sqlite_ ? "?" : as_bytes("?"); }

@@ -7,11 +7,14 @@
 #include <Poco/Data/Session.h>
 #include <fcntl.h>
 #include <mysql.h>
+#include <mysqld_error.h>
 #include <poll.h>
 #include <sqlite3.h>
 #include <sys/socket.h>
 
-#include "model/errors.hpp"
+#include <algorithm>
+#include <array>
+
 #include "model/text.hpp"
 #include "system/files.hpp"
 #include "system/loop.hpp"
@@ -20,6 +23,35 @@ namespace jobdock::runner {
 namespace {
 
 namespace data = Poco::Data;
+
+// Room for the longest statement, and for a failed row with a useful part of its data.
+constexpr size_t min_packet_bytes = size_t{64} << 10;
+
+// All that jobdock's statements rely on, since a server's defaults or its init_connect may say otherwise.
+// The waits for a lock end before SqlSession::timeout, so that no statement goes on after it was given up.
+// Only MariaDB reads the first comment, and only MySQL the second.
+constexpr const char* mysql_settings = R"(SET NAMES utf8mb4 COLLATE utf8mb4_bin,
+  autocommit = 1, completion_type = NO_CHAIN, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION',
+  sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_safe_updates = 0, unique_checks = 1,
+  default_storage_engine = InnoDB, innodb_lock_wait_timeout = 8, lock_wait_timeout = 8, wait_timeout = 28800
+  /*M! , max_statement_time = 0 */ /*!50708 , max_execution_time = 0 */)";
+
+// Whether the server cannot have such a table, or does not know the statement that makes it.
+bool is_beyond_server(const Poco::Exception& error) {
+  constexpr std::array codes{ER_PARSE_ERROR, ER_TOO_LONG_KEY, ER_INDEX_COLUMN_TOO_LONG,
+                             ER_UNKNOWN_STORAGE_ENGINE};
+  return std::ranges::any_of(codes, [&](int code) {
+    return error.message().find(cat("_errno]: ", code, "\t")) != std::string::npos;
+  });
+}
+
+void sqlite_lower_case(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) try {
+  const auto* bytes = static_cast<const char*>(sqlite3_value_blob(*arguments));
+  const std::string lower = to_lower_case({bytes, static_cast<size_t>(sqlite3_value_bytes(*arguments))});
+  sqlite3_result_blob64(call, lower.data(), lower.size(), SQLITE_TRANSIENT);
+} catch (const std::bad_alloc&) {
+  sqlite3_result_error_nomem(call);
+}
 
 // Poco wraps MySQL's own words in labels, and appends the whole statement.
 std::string cause_of(const Poco::Exception& error) {
@@ -99,6 +131,11 @@ std::string SqlSession::describe() const {
   return cat("the database at ", address_.describe(), address_.file.empty() ? "/" + address_.database : "");
 }
 
+bool SqlSession::has_default_expressions() const {
+  // MariaDB's numbers are higher.
+  return !socket_ || mysql_get_server_version(data::MySQL::Utility::handle(*session_)) >= 80013;
+}
+
 bool SqlSession::is_stale() const {
   if (socket_) {
     pollfd probe{socket_.get(), POLLIN, 0};
@@ -132,8 +169,22 @@ void SqlSession::open_mysql() {
       data::MySQL::Connector().createSession(target, connect_timeout.count()));
   const int socket = mysql_get_socket(data::MySQL::Utility::handle(*session_));
   socket_ = Descriptor(checked(fcntl(socket, F_DUPFD_CLOEXEC, 0), "dup"));
-  // A server may default to READ UNCOMMITTED, which would show outbox rows that are then rolled back.
-  execute({"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"});
+  set_up_mysql();
+}
+
+void SqlSession::set_up_mysql() {
+  execute({mysql_settings});
+  // READ UNCOMMITTED would show outbox rows that are then rolled back.
+  execute({"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ WRITE"});
+  // init_connect may have begun a transaction.
+  execute({"COMMIT"});
+  max_packet_bytes_ =
+      to_integer(query({"SELECT " + dialect().column("@@max_allowed_packet")}, 1).at(0).at(0));
+  if (max_packet_bytes_ < min_packet_bytes) {
+    throw UnsupportedDatabase(cat(describe(), " has a max_allowed_packet of ", max_packet_bytes_,
+                                  "; jobdock needs ", min_packet_bytes,
+                                  " or more, and 16M to keep every failed job whole"));
+  }
 }
 
 void SqlSession::open_sqlite() {
@@ -145,6 +196,8 @@ void SqlSession::open_sqlite() {
   sqlite3_busy_handler(
       handle, [](void* self, int /*tries*/) { return int{static_cast<SqlSession*>(self)->wait_for_lock()}; },
       this);
+  sqlite3_create_function(handle, "jobdock_lower", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr,
+                          sqlite_lower_case, nullptr, nullptr);
 
   // With a write-ahead log, readers and the writer never wait for each other. Of two sessions that switch
   // to it at once, one is refused without a call of its handler. Any other failure shows at the next
@@ -153,6 +206,8 @@ void SqlSession::open_sqlite() {
   while (sqlite3_exec(handle, "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr) == SQLITE_BUSY) {
     if (!wait_for_lock()) throw Outage(describe() + " is locked by another program");
   }
+  // A failure leaves Redis once it has its row, and SQLite can be built to sync that only later.
+  execute({"PRAGMA synchronous = FULL"});
 }
 
 bool SqlSession::wait_for_lock() const {
@@ -170,6 +225,12 @@ void SqlSession::run(const Sql& sql, const std::function<void(data::Statement&)>
     for (const std::string& value : sql.values) statement.addBind(data::Keywords::useRef(value));
     finish(statement);
   } catch (const Poco::Exception& error) {
+    if (sql.text.starts_with("CREATE") && is_beyond_server(error)) {
+      throw UnsupportedDatabase(
+          cat(describe(), " cannot make jobdock's tables: ", cause_of(error),
+              ". It needs MySQL 5.7 or MariaDB 10.2, or later, with InnoDB, pages of 16K or more, and "
+              "innodb_large_prefix on"));
+    }
     const std::string what =
         Clock::now() < deadline_ ? "failed" : "gave no answer in " + format_duration(timeout);
     throw Outage(cat(describe(), " ", what, ": ", cause_of(error)));

@@ -8,6 +8,7 @@
 
 #include "archive/sql.hpp"
 #include "config/address.hpp"
+#include "model/errors.hpp"
 #include "model/units.hpp"
 #include "system/descriptor.hpp"
 
@@ -18,8 +19,14 @@ class Statement;
 
 namespace jobdock::runner {
 
-// One connection to MySQL or SQLite, in which each statement commits by itself. For one thread at a time.
-// Every failure throws Outage, after which the session is of no more use.
+// An outage that waiting will not end: the server is too old, or is set up so that jobdock cannot use it.
+struct UnsupportedDatabase : Outage {
+  using Outage::Outage;
+};
+
+// One connection to MySQL or SQLite, in which each statement commits by itself, whatever the server's
+// defaults are. For one thread at a time. Every failure throws Outage, after which the session is of no more
+// use.
 class SqlSession {
  public:
   static constexpr std::chrono::seconds connect_timeout{3};
@@ -35,6 +42,11 @@ class SqlSession {
   // "the database at 127.0.0.1:3306/shop".
   std::string describe() const;
 
+  // How much one statement's values may hold.
+  size_t max_packet_bytes() const { return max_packet_bytes_; }
+  // Whether a column's default may be an expression, which MySQL 5.7 does not allow.
+  bool has_default_expressions() const;
+
   // From now on, a stop request on this token ends any wait for the database.
   void obey(std::stop_token stop) { stop_ = std::move(stop); }
 
@@ -48,6 +60,7 @@ class SqlSession {
 
  private:
   void open_mysql();
+  void set_up_mysql();
   void open_sqlite();
   bool wait_for_lock() const;
   void run(const Sql& sql, const std::function<void(Poco::Data::Statement&)>& finish);
@@ -55,6 +68,7 @@ class SqlSession {
   ServerAddress address_;
   std::stop_token stop_;
   Instant deadline_;
+  size_t max_packet_bytes_ = SIZE_MAX;
   Descriptor socket_;  // MySQL's, duplicated: its library closes its own on any error
   std::unique_ptr<Poco::Data::Session> session_;
 };

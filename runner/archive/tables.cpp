@@ -31,7 +31,7 @@ constexpr std::array failed_jobs_migrations{
   INDEX jobdock_failed_jobs_dead_letter (dead_letter),
   INDEX jobdock_failed_jobs_summary (cause, dead_letter, queue, job, failed_at),
   INDEX jobdock_failed_jobs_errors (id, cause, dead_letter, queue, job, failed_at, error_start)
-) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin)",
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE utf8mb4_bin)",
               .sqlite = R"(CREATE TABLE IF NOT EXISTS jobdock_failed_jobs (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   failure_key TEXT NOT NULL UNIQUE,
@@ -60,7 +60,8 @@ CREATE INDEX IF NOT EXISTS jobdock_failed_jobs_summary
 CREATE INDEX IF NOT EXISTS jobdock_failed_jobs_errors
   ON jobdock_failed_jobs (cause, dead_letter, queue, job, failed_at, error))"}};
 
-constexpr std::array outbox_migrations{Migration{.mysql = R"(CREATE TABLE IF NOT EXISTS jobdock_outbox (
+constexpr std::array outbox_migrations{Migration{
+    .mysql = R"(CREATE TABLE IF NOT EXISTS jobdock_outbox (
   id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
   event VARCHAR(200) NOT NULL,
   event_id VARCHAR(200),
@@ -68,14 +69,23 @@ constexpr std::array outbox_migrations{Migration{.mysql = R"(CREATE TABLE IF NOT
   marker CHAR(36) NOT NULL DEFAULT (UUID()),
   data MEDIUMBLOB NOT NULL
 ) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin)",
-                                                 .sqlite = R"(CREATE TABLE IF NOT EXISTS jobdock_outbox (
+    .sqlite = R"(CREATE TABLE IF NOT EXISTS jobdock_outbox (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   event TEXT NOT NULL,
   event_id TEXT,
   trace_id TEXT,
   marker TEXT NOT NULL DEFAULT (hex(randomblob(16))),
   data BLOB NOT NULL
-))"}};
+))",
+    // It has no random default. But an id comes again only after a restart or a TRUNCATE, at another time.
+    .mysql_5_7 = R"(CREATE TABLE IF NOT EXISTS jobdock_outbox (
+  id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  event VARCHAR(200) NOT NULL,
+  event_id VARCHAR(200),
+  trace_id VARCHAR(200),
+  marker DATETIME(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6),
+  data MEDIUMBLOB NOT NULL
+) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin)"}};
 
 }  // namespace
 

@@ -8,8 +8,9 @@ namespace jobdock::runner {
 
 // A migration that was released never changes: a change to a table is a new one at the end.
 struct Migration {
-  std::string_view mysql;   // one statement, which is safe to run twice, as MySQL cannot roll DDL back
-  std::string_view sqlite;  // any number
+  std::string_view mysql;      // one statement, which is safe to run twice, as MySQL cannot roll DDL back
+  std::string_view sqlite;     // any number
+  std::string_view mysql_5_7;  // if that version needs another
 };
 
 struct Table {

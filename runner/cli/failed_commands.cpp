@@ -20,7 +20,7 @@ std::vector<Parameter> selection_parameters(const std::vector<Parameter>& more) 
       {"--event-id", "ID", "Only rows of events with this id"},
       {"--trace-id", "T", "Only rows with this trace id"},
       {"--since", "TIME", "Only failures since then: 2h, 2026-03-01 or an RFC 3339 time"},
-      {"--error", "TEXT", "Only rows whose error holds this text"},
+      {"--error", "TEXT", "Only rows whose error holds this text, in either case"},
       {"--dead", "", "Only dead letters: on_failure jobs that failed too"},
       {"--before", "ID", "Only rows older than this one"},
       {"--limit", "N", "Only the newest N"}};
@@ -95,11 +95,23 @@ ExitCode show_rows(const Arguments& arguments) {
   return ExitCode::success;
 }
 
+std::string describe(const UndoneJob& undone) {
+  const std::string job = cat(undone.job.empty() ? "the job" : undone.job, " ", undone.job_id, ", which ");
+  if (undone.row) {
+    return cat(job, undone.state == UndoneJob::State::failed ? "is" : "failed again, as", " row ",
+               *undone.row);
+  }
+  return job + (undone.state == UndoneJob::State::retried ? "has been retried since" : "has no row any more");
+}
+
 ExitCode show_row(const Arguments& arguments) {
   const int64_t id = arguments.integers("ID").front();
-  const FailedJob row = find_failed(Servers(arguments).failed_jobs(), id);
+  Servers servers(arguments);
+  const FailedJob row = find_failed(servers.failed_jobs(), id);
+  const std::optional<UndoneJob> undone =
+      find_undone(servers.failed_jobs(), row, [&]() -> Redis& { return servers.redis(); });
   if (arguments.json()) {
-    print_line(to_json(row));
+    print_line(to_json(row, {}, undone).take());
     return ExitCode::success;
   }
   const std::string indent(16, ' ');
@@ -121,6 +133,8 @@ ExitCode show_row(const Arguments& arguments) {
   field("attempts", cat(failure.attempts));
   field("compensated", failure.compensated ? "yes: its on_failure job was queued" : "");
   field("dead letter", failure.dead_letter ? "yes: it is the on_failure job of another" : "");
+  field("undoes", undone ? describe(*undone) : "");
+  field("undone error", undone ? undone->error : "");
   field("error", failure.error);
   field("data", failure.data);
   return ExitCode::success;
@@ -140,7 +154,9 @@ ExitCode print_report(const Arguments& arguments, const FailedReport& report) {
     print("\n");
   } else {
     print_line(cat(plural(report.changed, "failed job"), report.dry_run ? " would be " : " ", report.verb));
-    for (const auto& [reason, ids] : report.skipped) complain(cat("skipped ", name_rows(ids), ": ", reason));
+    for (const auto& [reason, ids] : report.skipped) {
+      complain(cat("skipped ", name_rows(ids), ": ", reason.text, reason.forceable ? " (--force)" : ""));
+    }
   }
   return report.skipped.empty() ? ExitCode::success : ExitCode::failure;
 }
@@ -166,6 +182,8 @@ void confirm_forgetting(const Arguments& arguments, FailedJobs& failed_jobs, Fai
   filter.before = newest + 1;
   const int64_t count = forget_rows(failed_jobs, filter, true).matched;
   confirm(arguments, cat("delete ", plural(count, "failed job"), " for good"));
+  // A row with a lower id can be committed later.
+  bound_selection(failed_jobs, filter, std::max<int64_t>(count, 1));
 }
 
 ExitCode forget(const Arguments& arguments) {
@@ -198,7 +216,9 @@ Command failed_commands() {
                show_row},
               {"retry",
                "Queue failed jobs again, with fresh attempts",
-               selection_parameters({dry_run, {"--force", "", "Also retry rows that were compensated"}}),
+               selection_parameters(
+                   {dry_run,
+                    {"--force", "", "Also retry compensated rows, and dead letters whose job was retried"}}),
                {"jobdock failed retry 17 18", "jobdock failed retry --job PushErp --since 2h --dry-run"},
                retry},
               {"forget",

@@ -81,6 +81,13 @@ void Host::steer(const std::stop_token& stop) try {
   failed_.ring();
 } catch (const UnsupportedRedis&) {
   if (started_) throw;
+  fail_to_start();
+} catch (const UnsupportedDatabase&) {
+  fail_to_start();
+}
+
+// With the exception that is being handled.
+void Host::fail_to_start() {
   failure_ = std::current_exception();
   failed_.ring();
 }

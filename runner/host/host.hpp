@@ -44,6 +44,7 @@ class Host {
 
  private:
   void steer(const std::stop_token& stop);
+  void fail_to_start();
   void start(const std::stop_token& stop);
   void tend(const std::stop_token& stop);
   void answer_a_command(const std::stop_token& stop);

@@ -1,5 +1,6 @@
 #include "http/failed_routes.hpp"
 
+#include "admin/causes.hpp"
 #include "admin/failed_rows.hpp"
 #include "admin/search.hpp"
 #include "intake/producer.hpp"
@@ -37,6 +38,8 @@ FailedFilter read_selection(const Services& host, const Parameters& parameters) 
   if (!parameters.flag("all") && !narrows(filter)) {
     throw BadInput(R"(select rows with "ids" or a filter such as "queue", or send {"all": true})");
   }
+  if (const std::optional<int64_t> at_most = parameters.integer("at_most"))
+    bound_selection(host.failed_jobs, filter, *at_most);
   return filter;
 }
 
@@ -59,11 +62,17 @@ void get_failed(const RouteCall& call) {
 }
 
 void get_causes(const RouteCall& call) {
-  call.write(causes_json(call.services.failed_jobs, read_filter(call.services, call.query)));
+  call.write(
+      causes_json(call.services.failed_jobs, read_filter(call.services, call.query),
+                  {.offset = call.query.integer("offset").value_or(0), .mix = call.query.flag("mix")}));
 }
 
 void get_failed_row(const RouteCall& call) {
-  call.write(to_json(named_row(call), call.query.integer("excerpt")));
+  const Services& host = call.services;
+  const FailedJob row = named_row(call);
+  const std::optional<UndoneJob> undone =
+      find_undone(host.failed_jobs, row, [&]() -> Redis& { return host.redis; });
+  call.write(to_json(row, call.query.integer("excerpt"), undone).take());
 }
 
 void delete_failed_row(const RouteCall& call) {
@@ -75,41 +84,44 @@ void post_retry_row(const RouteCall& call) {
   const RetryOptions options{.force = Parameters::of_body(call.body, {"force"}).flag("force")};
   const FailedReport report =
       retry_rows(call.services.failed_jobs, call.services.producer, {.ids = {named_row(call).id}}, options);
-  if (!report.skipped.empty()) throw Refused(report.skipped.begin()->first);
+  if (!report.skipped.empty()) throw Refused(report.skipped.begin()->first.text);
   answer_with(call, report);
 }
 
 void post_retry(const RouteCall& call) {
-  const Parameters body = Parameters::of_body(call.body, filter_keys({"ids", "all", "dry_run", "force"}));
+  const Parameters body =
+      Parameters::of_body(call.body, filter_keys({"ids", "all", "at_most", "dry_run", "force"}));
   answer_with(
       call, retry_rows(call.services.failed_jobs, call.services.producer, read_selection(call.services, body),
                        {.force = body.flag("force"), .dry_run = body.flag("dry_run"), .stop = call.stop}));
 }
 
 void post_forget(const RouteCall& call) {
-  const Parameters body = Parameters::of_body(call.body, filter_keys({"ids", "all", "dry_run"}));
+  const Parameters body = Parameters::of_body(call.body, filter_keys({"ids", "all", "at_most", "dry_run"}));
   answer_with(call, forget_rows(call.services.failed_jobs, read_selection(call.services, body),
                                 body.flag("dry_run")));
 }
 
 void get_search(const RouteCall& call) {
   const Services& host = call.services;
-  call.write(search(host.redis, host.producer.routes()->routes, host.failed_jobs, call.query.text("id"),
-                    call.query.integer("excerpt")));
+  write_search(host.producer, host.failed_jobs,
+               {call.query.text("id"), call.query.integer("before"), call.query.integer("excerpt")},
+               call.write);
 }
 
 }  // namespace
 
 std::vector<Route> failed_routes() {
   using enum Permission;
-  return {{"GET", {"v1", "search"}, read, Needs::redis_and_sql, get_search, 200, {"id", "excerpt"}},
-          {"GET", {"v1", "failed"}, read, Needs::sql, get_failed, 200, filter_keys({"excerpt"})},
-          {"GET", {"v1", "failed", "causes"}, read, Needs::sql, get_causes, 200, filter_keys()},
-          {"POST", {"v1", "failed", "retry"}, manage, Needs::redis_and_sql, post_retry},
-          {"POST", {"v1", "failed", "forget"}, manage, Needs::sql, post_forget},
-          {"GET", {"v1", "failed", "*"}, read, Needs::sql, get_failed_row, 200, {"excerpt"}},
-          {"DELETE", {"v1", "failed", "*"}, manage, Needs::sql, delete_failed_row},
-          {"POST", {"v1", "failed", "*", "retry"}, manage, Needs::redis_and_sql, post_retry_row}};
+  return {
+      {"GET", {"v1", "search"}, read, Needs::redis_and_sql, get_search, 200, {"id", "before", "excerpt"}},
+      {"GET", {"v1", "failed"}, read, Needs::sql, get_failed, 200, filter_keys({"excerpt"})},
+      {"GET", {"v1", "failed", "causes"}, read, Needs::sql, get_causes, 200, filter_keys({"offset", "mix"})},
+      {"POST", {"v1", "failed", "retry"}, manage, Needs::redis_and_sql, post_retry},
+      {"POST", {"v1", "failed", "forget"}, manage, Needs::sql, post_forget},
+      {"GET", {"v1", "failed", "*"}, read, Needs::redis_and_sql, get_failed_row, 200, {"excerpt"}},
+      {"DELETE", {"v1", "failed", "*"}, manage, Needs::sql, delete_failed_row},
+      {"POST", {"v1", "failed", "*", "retry"}, manage, Needs::redis_and_sql, post_retry_row}};
 }
 
 }  // namespace jobdock::runner

@@ -30,26 +30,33 @@ void add_row(Routing& routing, const OutboxRow& row) {
 }  // namespace
 
 bool relay_outbox(Outbox& outbox, Producer& producer, const std::stop_token& stop) {
+  const auto markers = [&] { return Markers(producer.redis(), outbox.database()); };
   const auto hand_over = [&](std::span<const OutboxRow> rows) {
+    Words names;
+    for (const OutboxRow& row : rows) names.push_back(row.marker);
+    markers().list(std::move(names));
     producer.admit([&](Routing& routing) {
       for (const OutboxRow& row : rows) add_row(routing, row);
     });
   };
-  Words markers = outbox.take(hand_over, stop);
-  if (markers.empty()) return false;
-  expire_markers(producer.redis(), std::move(markers));
+  Words taken = outbox.take(hand_over, stop);
+  if (taken.empty()) return false;
+  markers().expire(std::move(taken));
   return true;
 }
 
 OutboxRelay::OutboxRelay(Redis& redis, ServerAddress database, const Log& log)
-    : outbox_(std::move(database)), producer_(redis, &log) {
+    : outbox_(std::move(database)), producer_(redis, &log), markers_(redis, outbox_.database()) {
   try {
     outbox_.prepare();
+  } catch (const UnsupportedDatabase&) {
+    throw;
   } catch (const Outage&) {
     // The loop tries again, and reports it.
   }
   loop_.emplace(log, "relaying the outbox", [this](const std::stop_token& stop) {
     if (!relay_outbox(outbox_, producer_, stop)) rest(stop, poll_interval);
+    markers_.sweep([&](const Words& markers) { return outbox_.markers_without_rows(markers, stop); });
   });
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <stop_token>
 
+#include "archive/markers.hpp"
 #include "archive/outbox.hpp"
 #include "intake/producer.hpp"
 #include "system/loop.hpp"
@@ -16,12 +17,13 @@ bool relay_outbox(Outbox& outbox, Producer& producer, const std::stop_token& sto
 // Keeps the outbox empty, for as long as it lives.
 class OutboxRelay {
  public:
-  // If the database answers, its table exists by the time this returns.
+  // If the database answers, its table exists by the time this returns. Throws UnsupportedDatabase.
   OutboxRelay(Redis& redis, ServerAddress database, const Log& log);
 
  private:
   Outbox outbox_;
   Producer producer_;
+  Markers markers_;
   std::optional<Loop> loop_;
 };
 

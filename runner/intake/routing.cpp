@@ -106,7 +106,7 @@ void Routing::revive(const Failure& failure, std::string_view marker) {
   if (!routes_.queues.contains(queue)) throw Unroutable(unknown_queue(routes_, queue), items_.size());
 
   const Record record{.compensates = failure.dead_letter,
-                      .error = failure.dead_letter ? failure.error : std::string_view(),
+                      .error = failure.undone_error,
                       .event = failure.event,
                       .event_id = failure.event_id,
                       .listener = failure.listener,

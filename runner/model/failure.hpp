@@ -26,7 +26,24 @@ struct Failure {
   int attempts = 0;
   bool compensated = false;
   bool dead_letter = false;
+  std::string undone_error;  // a dead letter's: that of the job which it was to undo
 };
+
+// The id of a job's on_failure job, and back. It follows from the job's, so a job that is retried by force
+// and fails again brings the same on_failure job, which a handler can recognize.
+std::string compensation_id(std::string_view job_id);
+std::string_view undone_job_id(std::string_view compensation_id);
+
+// The dead list and the table have one field for errors. In it, this heading and the undone error follow
+// the failure's own.
+inline constexpr std::string_view undone_heading = "\n\nIt was to undo a job that failed with:\n";
+std::string join_errors(std::string own, std::string_view undone);
+void split_errors(std::string_view joined, Failure& failure);
+
+// Leaves at most `limit` bytes of data, and says so in the error. What is left ends in a way that no message
+// can, so that nothing takes it for whole.
+void cut_data(Failure& failure, size_t limit);
+bool is_cut(const Failure& failure);
 
 // The failure of bytes that are neither a message nor a record.
 Failure unreadable(std::string_view bytes, std::string_view error);

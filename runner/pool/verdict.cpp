@@ -31,10 +31,8 @@ Ending run_again(Record job, int attempts, const Outcome& outcome, const Circums
   return ending;
 }
 
-// Its id follows from the failed job's, so a job that is retried by force and fails again brings the same
-// on_failure job, which a handler can recognize.
 std::string compensation(const Record& job, const std::string& name, std::string_view error) {
-  const std::string id = cat(job.id, "-f");
+  const std::string id = compensation_id(job.id);
   return encode_body({.compensates = true,
                       .error = error,
                       .event = job.event,
@@ -68,7 +66,8 @@ Verdict fail(const Record& job, int attempts, std::string_view error, const Circ
                         .data = std::string(job.data),
                         .attempts = attempts,
                         .compensated = on_failure && !job.compensates,
-                        .dead_letter = job.compensates};
+                        .dead_letter = job.compensates,
+                        .undone_error = std::string(job.compensates ? job.error : "")};
   Ending ending{.kind = Ending::Kind::failed, .payload = encode_body(failure), .detail = failure.error};
   if (failure.compensated) {
     ending.follow_up_queue = on_failure->queue;

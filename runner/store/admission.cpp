@@ -64,9 +64,4 @@ std::string read_bookmark(Redis& redis, const std::string& name) {
   return redis.command({"HGET", redis.key("bookmarks"), name}).text;
 }
 
-void expire_markers(Redis& redis, Words markers) {
-  static const Script script("expire_markers", Script::Access::consume);
-  if (!markers.empty()) redis.run(script, std::move(markers));
-}
-
 }  // namespace jobdock::runner

@@ -84,7 +84,4 @@ class Admission {
 // Empty if it was never set.
 std::string read_bookmark(Redis& redis, const std::string& name);
 
-// Call it once the rows that these markers name are gone from SQL.
-void expire_markers(Redis& redis, Words markers);
-
 }  // namespace jobdock::runner

@@ -80,7 +80,7 @@ TEST_P(FailedCauses, GroupRowsAndSelectThem) {
   EXPECT_EQ(causes("limit=1").at("rows"), 4);
   EXPECT_EQ(causes("error=22").at("rows"), 2);
   EXPECT_EQ(causes("dead=false&queue=work&job=Probe&since=1h").at("rows"), 4);
-  EXPECT_EQ(causes("dead=true"), R"({"rows": 0, "causes": []})"_json);
+  EXPECT_TRUE(has_fields(causes("dead=true"), R"({"rows": 0, "causes": []})"_json));
 
   EXPECT_TRUE(is_problem(host.post("/v1/failed/forget", R"({"dead": false})"), 422, {"all"}));
   const json selection{{"cause", all.at("causes").at(0).at("id")}};

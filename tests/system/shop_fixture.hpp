@@ -12,7 +12,8 @@ namespace jobdock::test {
 // A deployment with the shop's database, in which user 7 has paid 37.30 for order 1.
 class Shop : public Deployment {
  protected:
-  explicit Shop(Engine engine) : database_(Database::create(engine)) {
+  explicit Shop(Engine engine) : Shop(Database::create(engine)) {}
+  explicit Shop(std::unique_ptr<Database> database) : database_(std::move(database)) {
     std::istringstream schema(read_file(source_folder() / "plugins/shop/schema.sql"));
     for (std::string statement; std::getline(schema >> std::ws, statement, ';');) sql(statement);
     sql("INSERT INTO shop_users VALUES (7, '+12025550107')");

@@ -79,7 +79,7 @@ TEST_P(Archive, MakesOneRowOfOneFailureAndNeverUsesAnIdAgain) {
   EXPECT_THAT(failed_jobs.missing({new_id, last_id}), ElementsAre(last_id));
 }
 
-TEST_P(Archive, FiltersExactlyAndLiterally) {
+TEST_P(Archive, FiltersNamesExactlyAndErrorsLiterally) {
   std::vector failures{failure_of("plain"), failure_of("upper"), failure_of("spaced"), failure_of("odd")};
   failures[1].queue = "Mail";
   failures[1].job = "SEND";
@@ -98,7 +98,7 @@ TEST_P(Archive, FiltersExactlyAndLiterally) {
   EXPECT_THAT(failure_keys({.job = "SEND"}), ElementsAre("upper"));
   EXPECT_THAT(failure_keys({.event_id = "7"}), ElementsAre("odd"));
   EXPECT_THAT(failure_keys({.trace_id = "trace "}), ElementsAre("spaced"));
-  EXPECT_THAT(failure_keys({.error = "FUSE"}), ElementsAre("upper"));
+  EXPECT_THAT(failure_keys({.error = "FUSE"}), ElementsAre("spaced", "upper", "plain"));
   for (const char* part : {"%", "_", "\\", "网"})
     EXPECT_THAT(failure_keys({.error = part}), ElementsAre("odd"));
   EXPECT_THAT(failure_keys({.since_ms = failures[3].failed_at_ms}), ElementsAre("odd"));
@@ -110,6 +110,23 @@ TEST_P(Archive, FiltersExactlyAndLiterally) {
     EXPECT_THAT(failure_keys({.error = text}), IsEmpty());
   }
   EXPECT_THROW(failed_jobs.count({.ids = std::vector<int64_t>(FailedFilter::max_ids + 1)}), BadInput);
+}
+
+TEST_P(Archive, SearchesOnlyADeadLettersOwnErrorAndKeepsBoth) {
+  std::vector failures{failure_of("short"), failure_of("long"), failure_of("quoting")};
+  failures[1].error = std::string(max_error_bytes - 7, 'x') + "refused";
+  failures[2].error = cat("refused", undone_heading, "this");
+  for (Failure& failure : failures) {
+    failure.dead_letter = true;
+    failure.undone_error = "no stock" + std::string(max_error_bytes - 8, 'y');
+  }
+  failed_jobs.record(failures);
+
+  EXPECT_THAT(failure_keys({.error = "no stock"}), IsEmpty());
+  EXPECT_EQ(failed_jobs.count({.error = "Refused"}), 3);
+  EXPECT_THAT(failure_keys({.error = "this"}), ElementsAre("quoting"));
+  for (const FailedJob& row : rows()) EXPECT_EQ(row.failure.undone_error, failures[0].undone_error);
+  EXPECT_EQ(rows().at(1).failure.error, failures[1].error);
 }
 
 // MySQL's index holds only the first 1,000 bytes of each.
@@ -311,6 +328,37 @@ TEST(MariaDb, ReplacesAConnectionThatTheServerClosed) {
   sql->take_down();
   sql->bring_back();
   EXPECT_EQ(failed_jobs.count({}), 1);
+}
+
+TEST(MariaDb, FitsRowsOfAnySizeToItsPacketLimitAndReadsThoseFromBefore) {
+  const auto sql = test::Database::create_server();
+  const ServerAddress address = parse_database_url(sql->url(), {});
+  constexpr size_t packet = 64 << 10;
+  FailedJobs(address).record(std::vector{failure_of("before", std::string(3 * packet, '1'))});
+  sql->query(cat("SET GLOBAL max_allowed_packet = ", packet));
+  std::vector<Failure> failures = numbered_failures(300);
+  for (size_t at = 0; at < failures.size(); ++at) {
+    Failure& failure = failures[at];
+    failure.data.assign(at < 200 ? at : packet * at / 290, '1');
+    if (at % 2 == 0) continue;
+    failure.error = failure.undone_error = std::string(max_error_bytes, 'x');
+    failure.job_id = failure.event = failure.event_id = failure.listener = failure.trace_id =
+        std::string(200, 'x');
+  }
+
+  FailedJobs failed_jobs(address);
+  failed_jobs.record(failures);
+
+  EXPECT_EQ(failed_jobs.find(1)->failure.data.size(), 3 * packet);
+  size_t at = 0;
+  failed_jobs.oldest_first({.limit = 300}, [&](std::span<const FailedJob> rows) {
+    for (const FailedJob& row : rows) {
+      const std::string& sent = failures.at(at++).data;
+      EXPECT_EQ(is_cut(row.failure), row.failure.data != sent) << sent.size();
+      EXPECT_GE(row.failure.data.size(), std::min(sent.size(), packet * 3 / 4));
+    }
+  });
+  EXPECT_EQ(at, 300);
 }
 
 TEST(MariaDb, NeedsNoRightToCreateTablesThatExist) {

@@ -21,6 +21,23 @@ TEST(ErrorPattern, KeepsAStatusCode) {
             "order #: HTTP 503, Status: 429, code #");
 }
 
+TEST(ErrorMix, ShowsCodesAndHidesIds) {
+  using Mix = std::vector<ErrorVariant>;
+  EXPECT_EQ(error_mix({"order 1: error 7", "order 2: error 28", "order 3: error 28"}),
+            (Mix{{"order #: error 28", 2}, {"order #: error 7", 1}}));
+  EXPECT_EQ(error_mix({"order 1 (E7) v2", "order 2 (E7) v2", "order 3 (E9) v2", "order 4 (E7) v2"}),
+            (Mix{{"order # (E7) v2", 3}, {"order # (E9) v2", 1}}));
+  EXPECT_EQ(error_mix({"order 1: error 7", "order 2: error 7"}), Mix());
+  EXPECT_EQ(error_mix({}), Mix());
+}
+
+RC_GTEST_PROP(ErrorPatternProperty, HasFixedTextThatItsErrorHolds, ()) {
+  const std::string error =
+      cat(any_name(), " 7 ", any_name(), std::string(any_number(0, 250), '_'), any_name());
+  const std::string pattern = error_pattern(error);
+  RC_ASSERT(error.find(longest_fixed_text(pattern)) != std::string::npos);
+}
+
 RC_GTEST_PROP(ErrorPatternProperty, IsTheSameForEveryIdAndStaysShortAndWhole, ()) {
   const std::string before = any_name() + std::string(any_number(0, 250), '_');
   const std::string after = any_name();

@@ -245,7 +245,7 @@ class Retrying : public WithProducer<WithSql> {
   RetryTotals retry(const RetryOptions& options = {}) {
     reasons.clear();
     return retry_failed(failed_jobs, producer, {}, options,
-                        [&](int64_t /*id*/, const std::string& reason) { reasons.push_back(reason); });
+                        [&](int64_t /*id*/, const SkipReason& reason) { reasons.push_back(reason.text); });
   }
 
   static Failure of_listener(const std::string& key) {
@@ -301,7 +301,7 @@ TEST_P(Retrying, LeavesARowThatItMustNotOrCannotQueue) {
   EXPECT_EQ(totals.matched, 4);
   EXPECT_EQ(totals.retried, 1);
   using testing::HasSubstr;
-  EXPECT_THAT(reasons, ElementsAre(HasSubstr("--force"), HasSubstr("unknown queue"), HasSubstr("JSON")));
+  EXPECT_THAT(reasons, ElementsAre(HasSubstr("forced"), HasSubstr("unknown queue"), HasSubstr("JSON")));
   EXPECT_EQ(reasons, foreseen);
 
   EXPECT_EQ(retry({.force = true}).retried, 1);
@@ -341,6 +341,30 @@ TEST_P(Retrying, NeitherLosesNorRepeatsARowWhenItIsCutShort) {
   EXPECT_EQ(retry().retried, 1);
   EXPECT_THAT(rows(), IsEmpty());
   EXPECT_THAT(waiting_data("mail"), ElementsAre("0"));
+}
+
+TEST_P(Retrying, LetsAMarkerExpireOnlyOnceItsRowIsGoneFromItsOwnDatabase) {
+  failed_jobs.record(numbered_failures(2));
+  const Words names{marker_of(failure_of("0")), marker_of(failure_of("1"))};
+  Markers(redis, failed_jobs.database()).list(names);
+  for (const std::string& name : names) redis.command({"SET", redis.key("handed:" + name), ""});
+  const auto sweep = [&](FailedJobs& rows) {
+    Markers(redis, rows.database()).sweep([&](const Words& listed) {
+      return rows.markers_without_rows(listed, {});
+    });
+  };
+  const auto expires = [&](size_t at) {
+    return redis.command({"TTL", redis.key("handed:" + names[at])}).integer > 0;
+  };
+  failed_jobs.forget({.limit = 1});
+
+  const auto other = test::Database::create(GetParam());
+  FailedJobs others(parse_database_url(other->url(), {}));
+  sweep(others);
+  EXPECT_FALSE(expires(0) || expires(1));
+  sweep(failed_jobs);
+  EXPECT_FALSE(expires(0));
+  EXPECT_TRUE(expires(1));
 }
 
 TEST_P(Retrying, QueuesEachRowOnceAndInOrderWhenTwoOperatorsRetryAll) {
@@ -437,6 +461,12 @@ TEST_P(Relaying, QueuesEachRowOnceAndInOrderOnTwoHosts) {
   sql->query("COMMIT");
   run_twice_at_once([&] { relay_all(); });
   EXPECT_EQ(waiting_data("mail"), numbers(1000));
+}
+
+TEST_P(Relaying, KnowsWhichMarkersStillHaveARow) {
+  sql->query("INSERT INTO jobdock_outbox (id, event, marker, data) VALUES (7, 'Paid', 'new', '1')");
+  EXPECT_THAT(outbox.markers_without_rows({"outbox:7:old", "outbox:7:new", "outbox:8:new"}, {}),
+              ElementsAre("outbox:7:old", "outbox:8:new"));
 }
 
 TEST_P(Relaying, KeepsARowWhileRedisRefusesIt) {

@@ -43,6 +43,14 @@ local function close_key(name, token, keep)
   end
 end
 
+-- Emitted events have their job's trace id. With this, a search for the job's event finds their failures.
+local function note_trace(record)
+  local event, id, _, track, _, _, trace = select(4, struct.unpack('<I2I6I2c0Bc0Bc0Bc0I6Bc0Bc0Bc0', record, 10))
+  local traces = key('traces', id)
+  redis.call('HSET', traces, event, trace)
+  if redis.call('PTTL', traces) < track then redis.call('PEXPIRE', traces, digits(track)) end
+end
+
 local at = 1
 while at <= #endings do
   local kind, token, ran, wait, name, keep, payload, detail, next_queue, next_body, emitted
@@ -54,6 +62,7 @@ while at <= #endings do
     message, at = struct.unpack('<I4c0', endings, at)
     if record then redis.call('RPUSH', inbox_key, message) end
   end
+  if record and emitted > 0 and is_tracked(record) then note_trace(record) end
   if record and kind == 'r' then
     set_status(record, queue, RUNNING, {ran = true})
   elseif record then
