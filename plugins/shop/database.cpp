@@ -30,6 +30,12 @@ std::string question_marks(size_t count) {
 
 }  // namespace
 
+// A value that does not fit must fail its order rather than be cut, and a payment must not show before its
+// commit.
+Database::Database(const std::string& url)
+    : Connection(url, {"SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', sql_big_selects = 1",
+                       "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"}) {}
+
 void Database::require_schema() {
   if (has_schema_) return;
   has_schema_ = !query(is_sqlite() ? "SELECT 1 FROM sqlite_master WHERE name = 'shop_orders'"

@@ -28,7 +28,7 @@ class Database : public jobdock::sql::Connection {
   // What the question marks of a statement stand for.
   using Values = std::vector<std::variant<int64_t, std::string>>;
 
-  using Connection::Connection;
+  explicit Database(const std::string& url);
 
   // Throws jobdock::sql::Unreachable, with the fix, until schema.sql has been loaded.
   void require_schema();

@@ -225,6 +225,28 @@ TEST_F(SqlOnMariaDb, IsReachedOnItsSocket) {
   EXPECT_EQ(total(), "1");
 }
 
+TEST(SqlConnection, CommitsAndReadsWhateverTheServersDefaults) {
+  const auto database = Database::create_server();
+  database->query(
+      "CREATE TABLE tally (total BIGINT NOT NULL, id INT PRIMARY KEY, name TEXT) CHARSET utf8mb4");
+  database->query(
+      "SET GLOBAL autocommit = 0, GLOBAL completion_type = 'RELEASE', GLOBAL sql_select_limit = 0,"
+      " GLOBAL default_storage_engine = MyISAM, GLOBAL sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES',"
+      " GLOBAL init_connect = 'SET NAMES latin1; START TRANSACTION'");
+  sql::Connection connection(database->url(), {"SET @mark = '订单🍵'"});
+  sql::Once once("Add");
+
+  connection.use([](sql::Session& session) { session << "INSERT INTO tally VALUES (0, 1, @mark)", now; });
+  EXPECT_EQ(database->query("SELECT name FROM tally"), Database::Rows{{"订单🍵"}});
+  EXPECT_TRUE(add_once(connection, once, "1"));
+  EXPECT_FALSE(add_once(connection, once, "1"));
+  int total = 0;
+  connection.use([&](sql::Session& session) {
+    session << "SELECT total FROM tally", Poco::Data::Keywords::into(total), now;
+  });
+  EXPECT_EQ(total, 1);
+}
+
 TEST(SqlConnection, RefusesABadUrlWithoutQuotingIt) {
   for (const char* url :
        {"", "sqlite:", "postgres://u:s3cret@127.0.0.1/d", "mysql://127.0.0.1/s3cret",

@@ -28,6 +28,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace jobdock::sql {
 
@@ -206,11 +207,17 @@ class Once {
 };
 
 // A session that opens on first use, and again after any error. No message of it holds the password.
+//
+// Whatever a MySQL server's defaults are, each statement outside a Transaction commits by itself, text is
+// utf8mb4, and a SELECT gives all of its rows. The time zone, sql_mode and isolation stay the server's, as
+// for the application whose tables these are.
 class Connection {
  public:
   // `url` is mysql://user[:password]@host[:port]/database, percent-encoded, or sqlite:PATH. With the host
   // "localhost" it may end in ?socket=PATH. Throws std::invalid_argument if it is none of these.
-  explicit Connection(const std::string& url) {
+  // `mysql_setup` runs on each new MySQL session, for what else the handler's statements rely on.
+  explicit Connection(const std::string& url, std::vector<std::string> mysql_setup = {})
+      : mysql_setup_(std::move(mysql_setup)) {
     const std::string scheme = "sqlite:";
     sqlite_ = url.rfind(scheme, 0) == 0 && url != scheme;
     address_ = sqlite_ ? url.substr(scheme.size()) : mysql_address(url);
@@ -306,6 +313,15 @@ class Connection {
     }
   }
 
+  void set_up_mysql() {
+    using Poco::Data::Keywords::now;
+    *session_ << "SET NAMES utf8mb4, autocommit = 1, completion_type = NO_CHAIN, unique_checks = 1,"
+                 " sql_select_limit = 18446744073709551615",
+        now;
+    *session_ << "COMMIT", now;  // init_connect may have begun a transaction
+    for (const std::string& statement : mysql_setup_) *session_ << statement, now;
+  }
+
   void open() {
     static std::once_flag registered;
     std::call_once(registered, [] {
@@ -314,11 +330,14 @@ class Connection {
     });
     try {
       session_.emplace(sqlite_ ? "sqlite" : "mysql", address_, open_timeout_s);
+      if (!sqlite_) set_up_mysql();
     } catch (const Poco::Exception& error) {
+      session_.reset();
       throw Unreachable("cannot open the database: " + error.message());
     }
   }
 
+  std::vector<std::string> mysql_setup_;
   bool sqlite_ = false;
   std::string address_;  // in Poco's syntax
   std::optional<Session> session_;
