@@ -54,11 +54,17 @@ class Runner:
             print(f"Failed with code {result.returncode}: {shlex.join(command)}", file=sys.stderr)
             self.failed.add(source)
 
+    def setting(self, figure: Figure) -> str:
+        if not figure.best:
+            return ""
+        line = figure.choose(self.runs[figure.source])[1]
+        return f" ({line['processes']} × {line['concurrency']} threads)"
+
     def value(self, figure: Figure | None) -> float | None:
         if figure is None or figure.source in self.failed or figure.source not in self.runs:
             return None
         try:
-            return figure.combine([figure.read(lines) for lines in self.runs[figure.source]])
+            return figure.choose(self.runs[figure.source])[0]
         except (LookupError, ZeroDivisionError):
             print(f"Found no {figure.key} in: {shlex.join(self.command(figure.source))}", file=sys.stderr)
             self.failed.add(figure.source)
@@ -84,7 +90,7 @@ def cells(row: Row, runner: Runner) -> list[str]:
         verdict = "**failed**"
     elif value is None or (row.target and not verdict):
         verdict = "skipped"
-    best = f"{row.peer.source.peer} {show(peer)}" if row.peer and peer is not None else ""
+    best = f"{row.peer.source.peer} {show(peer)}{runner.setting(row.peer)}" if row.peer and peer is not None else ""
     return [row.label, "" if value is None else show(value), best, wanted, verdict]
 
 

@@ -1,5 +1,6 @@
 """The rows of scripts/bench's table: where each figure comes from, and its target."""
 
+import os
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,17 +21,28 @@ class Source:
 
 @dataclass(frozen=True)
 class Figure:
-    """A number from one line of a source. A key such as "many.pss_mib" looks into an object."""
+    """A number from one line of a source. A key such as "many.pss_mib" looks into an object.
+
+    With `best`, each line is one setting of a peer, and the figure is that of the best of them.
+    """
 
     source: Source
     key: str
     line: int = 0
     over: str | None = None  # a key to divide by
     combine: Callable[[Sequence[float]], float] = statistics.median
+    best: Callable[[Sequence[float]], float] | None = None
 
-    def read(self, lines: Sequence[Line]) -> float:
+    def choose(self, runs: Sequence[Sequence[Line]]) -> tuple[float, Line]:
+        """Its value, and the line that has it. Runs are combined first, so that one lucky run decides nothing."""
+        places = range(len(runs[0])) if self.best else [self.line]
+        values = [self.combine([self.read(lines[place]) for lines in runs]) for place in places]
+        value = self.best(values) if self.best else values[0]
+        return value, runs[0][places[values.index(value)]]
+
+    def read(self, line: Line) -> float:
         def number(key: str) -> float:
-            value: Any = lines[self.line]
+            value: Any = line
             for name in key.split("."):
                 value = value[name]
             return float(value)
@@ -59,8 +71,10 @@ class Row:
         return [figure for figure in (self.figure, self.peer, self.target and self.target.of) if figure]
 
 
-def harness(peer: str, scenario: str, jobs: int, processes: int = 0, concurrency: int = 0) -> Source:
-    shape = ("--processes", str(processes), "--concurrency", str(concurrency)) if processes else ()
+def harness(peer: str, scenario: str, jobs: int, processes: Sequence[int] = (), threads: Sequence[int] = ()) -> Source:
+    """It prints a line for each number of processes with each number of threads."""
+    processes_text, threads_text = (",".join(map(str, numbers)) for numbers in (processes, threads))
+    shape = ("--processes", processes_text, "--concurrency", threads_text) if processes else ()
     return Source("bench-adapter", ("--scenario", scenario, *shape), peer, jobs)
 
 
@@ -78,23 +92,29 @@ def against(label: str, ours: Source, theirs: Source, key: str, sign: str, times
 
 
 # jobdock has its default of 4 workers. It gets more jobs where the peers' number would pass too quickly to time.
-DRAIN = harness("jobdock", "drain", 1_000_000, 1, 4)
+DRAIN = harness("jobdock", "drain", 1_000_000, [1], [4])
 ENQUEUE = harness("jobdock", "enqueue", 40_000)
-LATENCY = harness("jobdock", "latency", 2_000, 1, 4)
-IO = harness("jobdock", "io", 20_000, 1, 200)
+LATENCY = harness("jobdock", "latency", 2_000, [1], [4])
+IO = harness("jobdock", "io", 20_000, [1], [200])
 
 # In each scenario, the peer that is best at it, in the shape that suits it best.
-BEST_DRAIN = harness("Sidekiq", "drain", 50_000, 2, 10)
-BEST_MEMORY = harness("Sidekiq", "drain", 50_000, 1, 10)
+# A Ruby process uses one core, so for a drain that shape depends on the machine, and several are tried.
+CORES = len(os.sched_getaffinity(0))
+PEER_DRAINS = harness("Sidekiq", "drain", 50_000, sorted({1, CORES, CORES + 1}), [5, 10, 25])
+BEST_RATE = Figure(PEER_DRAINS, "jobs_per_s", best=max)
+BEST_MEMORY = Figure(PEER_DRAINS, "worker_pss_mib", best=min)
 BEST_SINGLE = harness("Laravel", "enqueue", 10_000)
 BEST_BULK = harness("Sidekiq", "enqueue", 20_000)
-BEST_LATENCY = harness("Sidekiq", "latency", 2_000, 1, 10)
-BEST_IO = harness("BullMQ", "io", 20_000, 1, 200)
+BEST_LATENCY = harness("Sidekiq", "latency", 2_000, [1], [10])
+BEST_IO = harness("BullMQ", "io", 20_000, [1], [200])
 
 
 def events(label: str, scenario: str) -> Row:
-    peer = Figure(BEST_DRAIN, "jobs_per_s")
-    return Row(f"{label}, jobs/s", path(scenario, "jobs_per_s"), Target("≥", 3, peer), peer)
+    return Row(f"{label}, jobs/s", path(scenario, "jobs_per_s"), Target("≥", 3, BEST_RATE), BEST_RATE)
+
+
+def drain(label: str, peer: Figure, sign: str, times: float) -> Row:
+    return Row(label, Figure(DRAIN, peer.key), Target(sign, times, peer), peer)
 
 
 def pollers(label: str, scenario: str) -> list[Row]:
@@ -127,8 +147,12 @@ def feature(name: str) -> list[Row]:
 
 
 PARTS: dict[str, list[Row]] = {
-    "drain": [against("`drain`, jobs/s", DRAIN, BEST_DRAIN, "jobs_per_s", "≥", 15)],
-    "memory": [against("Memory while draining, MiB of PSS", DRAIN, BEST_MEMORY, "worker_pss_mib", "≤", 0.75)],
+    "headline": [
+        events("Events with three listeners and all defaults", "events"),
+        drain("`drain`, with no routing, status, dedupe or log line, jobs/s", BEST_RATE, "≥", 15),
+        drain("Memory while draining, MiB of PSS", BEST_MEMORY, "≤", 0.75),
+    ],
+    "idempotent": [events("Events with all defaults and an idempotency key", "events-idempotent")],
     "latency": [
         against("`latency`, p50 in µs", LATENCY, BEST_LATENCY, "latency_p50_us", "≤", 0.75),
         against("`latency`, p99 in µs", LATENCY, BEST_LATENCY, "latency_p99_us", "≤", 1),
@@ -154,10 +178,6 @@ PARTS: dict[str, list[Row]] = {
             "≤",
             0.75,
         )
-    ],
-    "events": [
-        events("Events with three listeners and all defaults", "events"),
-        events("The same with an idempotency key", "events-idempotent"),
     ],
     "pollers": [
         *pollers("5,000 pollers", "pollers"),
