@@ -30,7 +30,7 @@ function(jobdock_add_tests folder)
 endfunction()
 
 jobdock_add_tests(unit jobdock_http jobdock_pool jobdock::client rapidcheck rapidcheck_gtest)
-jobdock_add_tests(chaos chaos_history)
+jobdock_add_tests(chaos chaos_site)
 jobdock_add_tests(sdk jobdock::sdk Poco::DataMySQL Poco::DataSQLite)
 jobdock_add_tests(system jobdock::client)
 

@@ -10,10 +10,13 @@ jobdock_add_plugin(chaos-plugin plugin.cpp)
 target_link_libraries(chaos-plugin PRIVATE chaos_history Poco::DataMySQL Poco::DataSQLite)
 set_target_properties(chaos-plugin PROPERTIES OUTPUT_NAME chaos)
 
-add_executable(chaos faults.cpp load.cpp main.cpp site.cpp)
-target_link_libraries(chaos PRIVATE chaos_history jobdock_test_support jobdock::client CLI11::CLI11)
+add_library(chaos_site STATIC load.cpp program_watch.cpp site.cpp)
+target_link_libraries(chaos_site PUBLIC chaos_history jobdock_test_support jobdock::client)
+
+add_executable(chaos faults.cpp main.cpp small_disk.cpp)
+target_link_libraries(chaos PRIVATE chaos_site CLI11::CLI11)
 add_dependencies(chaos chaos-plugin jobdock jobdock-worker)
 
 # One fault of each kind. The wide window is for a busy machine, which can hold a host up for long.
-add_test(NAME Chaos.ShortRun COMMAND chaos --jobs 18000 --faults 9 --seed 1 --window-ms 1000)
+add_test(NAME Chaos.ShortRun COMMAND chaos --jobs 18000 --faults 18 --seed 1 --window-ms 1000)
 set_tests_properties(Chaos.ShortRun PROPERTIES LABELS chaos TIMEOUT 300 PROCESSORS 2)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iomanip>
 #include <ostream>
+#include <string>
 
 #include "chaos/plan.hpp"
 
@@ -13,6 +14,7 @@ namespace {
 struct Account {
   bool done = false;
   bool discarded = false;
+  int failed_runs = 0;
   int failed_rows = 0;
   int effects = 0;
 };
@@ -29,26 +31,50 @@ std::vector<Account> open_accounts(const History& history, Verdict& verdict) {
     Account& account = account_of(run.job);
     account.done |= run.ending == Ending::done;
     account.discarded |= run.ending == Ending::discarded;
+    account.failed_runs += run.ending == Ending::failed ? 1 : 0;
   }
   for (const int64_t job : history.failed_rows) ++account_of(job).failed_rows;
   for (const int64_t job : history.effects) ++account_of(job).effects;
   return accounts;
 }
 
-void settle(int64_t job, const Account& account, Verdict& verdict) {
-  const Kind kind = kind_of(job);
-  const bool effect_missing = has_effect(kind) && account.effects == 0;
-  if (account.failed_rows > 0) {
-    ++verdict.ended.failed;
-  } else if (account.discarded) {
-    ++verdict.ended.discarded;
-  } else if (account.done && !effect_missing) {
-    ++verdict.ended.done;
+bool holds(const Restore& restore, int64_t job) {
+  return restore.held.contains(job) || restore.held.contains(origin_of(job));
+}
+
+bool lacks(const Restore& restore, int64_t job) {
+  return job >= restore.sent_at_snapshot && job < restore.sent_at_kill && !holds(restore, job);
+}
+
+// The total in which the job belongs, or null if it came to no end.
+int64_t Totals::*total_of(int64_t job, const Account& account) {
+  if (account.failed_rows > 0) return &Totals::failed;
+  if (account.discarded) return &Totals::discarded;
+  const bool effect_missing = has_effect(kind_of(job)) && account.effects == 0;
+  return account.done && !effect_missing ? &Totals::done : nullptr;
+}
+
+// SQL does not go back with Redis, so a job that a snapshot brings back fails into a second row.
+int64_t rows_allowed(int64_t job, const Account& account, const std::vector<Restore>& restores) {
+  if (kind_of(job) != Kind::fails) return 0;
+  const int64_t comebacks =
+      std::ranges::count_if(restores, [&](const Restore& restore) { return holds(restore, job); });
+  return std::clamp<int64_t>(account.failed_runs, 1, 1 + comebacks);
+}
+
+void settle(int64_t job, const Account& account, const std::vector<Restore>& restores, Verdict& verdict) {
+  const auto total = total_of(job, account);
+  if (std::ranges::any_of(restores, [&](const Restore& restore) { return lacks(restore, job); })) {
+    ++verdict.lacked;
+    if (total == nullptr) ++verdict.lacked_and_lost;
+  } else if (total != nullptr) {
+    ++(verdict.ended.*total);
   } else {
     verdict.lost.push_back(job);
   }
 
-  if (account.failed_rows > (kind == Kind::fails ? 1 : 0) || (account.effects > 0 && !has_effect(kind))) {
+  const bool stray_effect = account.effects > 0 && !has_effect(kind_of(job));
+  if (account.failed_rows > rows_allowed(job, account, restores) || stray_effect) {
     verdict.unexpected.push_back(job);
   }
   if (account.effects > 0) ++verdict.effects;
@@ -62,6 +88,10 @@ bool explains(const Blackout& blackout, const Run& run, const Run& repeat, Clock
   return same_process && unrecorded && run.started <= blackout.until && repeat.started >= blackout.from;
 }
 
+bool explains(const Restore& restore, const Run& run, const Run& repeat) {
+  return holds(restore, run.job) && run.started <= restore.killed && repeat.started >= restore.killed;
+}
+
 // The runs are in order of job, and then of time.
 void judge_repeats(const History& history, Clock::duration window, Verdict& verdict) {
   for (size_t next = 1; next < history.runs.size(); ++next) {
@@ -70,6 +100,8 @@ void judge_repeats(const History& history, Clock::duration window, Verdict& verd
     if (run.job != repeat.job || run.ending == Ending::to_run_again) continue;
 
     ++verdict.repeated_runs;
+    const auto brings_it_back = [&](const Restore& restore) { return explains(restore, run, repeat); };
+    if (std::ranges::any_of(history.restores, brings_it_back)) continue;
     const auto cause = std::ranges::find_if(
         history.blackouts, [&](const Blackout& blackout) { return explains(blackout, run, repeat, window); });
     if (cause == history.blackouts.end()) {
@@ -81,7 +113,7 @@ void judge_repeats(const History& history, Clock::duration window, Verdict& verd
 }
 
 std::ostream& row(std::ostream& stream, const char* name, int64_t count) {
-  return stream << std::left << std::setw(18) << name << std::right << std::setw(9) << count;
+  return stream << std::left << std::setw(20) << name << std::right << std::setw(9) << count;
 }
 
 void print_total(std::ostream& stream, const char* name, int64_t ended, int64_t counted) {
@@ -90,11 +122,12 @@ void print_total(std::ostream& stream, const char* name, int64_t ended, int64_t 
   stream << '\n';
 }
 
-void print_jobs(std::ostream& stream, const char* name, const Verdict::Jobs& jobs) {
+void print_jobs(std::ostream& stream, const char* name, const std::vector<int64_t>& jobs,
+                const char* noun = "job") {
   constexpr size_t shown = 8;
   row(stream, name, std::ssize(jobs));
   for (size_t index = 0; index < std::min(jobs.size(), shown); ++index) {
-    stream << (index == 0 ? "  job " : ", ") << jobs[index];
+    stream << (index == 0 ? std::string("  ") + noun + ' ' : ", ") << jobs[index];
   }
   stream << (jobs.size() > shown ? ", ...\n" : "\n");
 }
@@ -103,18 +136,23 @@ void print_jobs(std::ostream& stream, const char* name, const Verdict::Jobs& job
 
 bool Verdict::passed() const {
   return lost.empty() && unexpected.empty() && repeated_effects.empty() && needless_repeats.empty() &&
-         counted == ended;
+         outlived_workers.empty() && counted == ended;
 }
 
 Verdict check(History history, Clock::duration window) {
   Verdict verdict{.sent = history.sent, .counted = history.totals};
   const std::vector<Account> accounts = open_accounts(history, verdict);
-  for (int64_t job = 0; job < history.sent; ++job) settle(job, accounts[job], verdict);
+  for (int64_t job = 0; job < history.sent; ++job) settle(job, accounts[job], history.restores, verdict);
 
   std::sort(history.runs.begin(), history.runs.end(), [](const Run& left, const Run& right) {
     return left.job != right.job ? left.job < right.job : left.started < right.started;
   });
   judge_repeats(history, window, verdict);
+
+  verdict.workers_with_programs = std::ssize(history.programs);
+  for (const Programs& programs : history.programs) {
+    if (programs.outlived_it) verdict.outlived_workers.push_back(programs.worker);
+  }
   return verdict;
 }
 
@@ -123,12 +161,16 @@ std::ostream& operator<<(std::ostream& stream, const Verdict& verdict) {
   print_total(stream, "done", verdict.ended.done, verdict.counted.done);
   print_total(stream, "discarded", verdict.ended.discarded, verdict.counted.discarded);
   print_total(stream, "failed", verdict.ended.failed, verdict.counted.failed);
+  row(stream, "not in a snapshot", verdict.lacked) << '\n';
+  row(stream, "  and never ended", verdict.lacked_and_lost) << '\n';
   print_jobs(stream, "lost", verdict.lost);
   print_jobs(stream, "unexpected", verdict.unexpected);
   row(stream, "repeated runs", verdict.repeated_runs) << '\n';
   print_jobs(stream, "  with no cause", verdict.needless_repeats);
   row(stream, "SQL effects", verdict.effects) << '\n';
   print_jobs(stream, "repeated effects", verdict.repeated_effects);
+  row(stream, "programs' workers", verdict.workers_with_programs) << '\n';
+  print_jobs(stream, "  outlived by one", verdict.outlived_workers, "process");
   return stream << "A host's death repeated only jobs that were running or had ended in its last "
                 << std::chrono::ceil<std::chrono::milliseconds>(verdict.longest_unrecorded).count() << " ms"
                 << (verdict.needless_repeats.empty() ? ".\n" : ", apart from repeats with no cause.\n");

@@ -13,8 +13,12 @@ struct Verdict {
   using Jobs = std::vector<int64_t>;
 
   int64_t sent = 0;
-  Totals ended;         // by the handlers' own records and the failed store
-  Totals counted;       // by Redis
+  Totals ended;    // by the handlers' own records and the failed store
+  Totals counted;  // by Redis
+  // Jobs that a restored snapshot lacked, which Redis cannot count, and those of them that came to no end.
+  int64_t lacked = 0;
+  int64_t lacked_and_lost = 0;
+  int64_t workers_with_programs = 0;
   int64_t effects = 0;  // jobs that wrote a row
   int64_t repeated_runs = 0;
   // Of the runs that a host's death repeated, how long before it the earliest had ended.
@@ -25,12 +29,14 @@ struct Verdict {
   Jobs unexpected;        // it was never sent, or has a failed row or an effect that it should not have
   Jobs repeated_effects;  // once for each row too many
   Jobs needless_repeats;  // it ran again, though no fault had hit its run
+  std::vector<int64_t> outlived_workers;  // a program of its handlers ran on after this process
 
   bool passed() const;
 };
 
 // Accounts for every job. A run may be repeated if a blackout of its host or worker began while it ran,
-// or at most `window` after its end.
+// or at most `window` after its end, or if a snapshot that was restored after it still held the job. A job
+// may be lost only if it was accepted after such a snapshot was taken, and before it was restored.
 Verdict check(History history, Clock::duration window);
 
 std::ostream& operator<<(std::ostream& stream, const Verdict& verdict);

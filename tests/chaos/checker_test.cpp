@@ -44,6 +44,18 @@ class ChaosChecker : public testing::Test {
   void kill(pid_t process, std::chrono::milliseconds time) {
     history.blackouts = {{process, at(time), at(time + 1ms), process == host}};
   }
+  // Puts Redis back at 3,000 ms, on a snapshot that was taken before job `sent_at_snapshot` was sent.
+  void restore(std::set<int64_t> held, int64_t sent_at_snapshot = cycle, int64_t sent_at_kill = cycle) {
+    history.restores = {{sent_at_snapshot, sent_at_kill, std::move(held), at(3000ms)}};
+  }
+  void never_run(int64_t job) {
+    std::erase_if(history.runs, [&](const chaos::Run& run) { return run.job == job; });
+  }
+  void fail_again() {
+    run_again(failing_job);
+    history.runs.back().ending = Ending::failed;
+    history.failed_rows.push_back(failing_job);
+  }
   Verdict verdict() const { return check(history, 10ms); }
 
   void expect_failure(Jobs Verdict::*list, int64_t job) const {
@@ -67,7 +79,7 @@ TEST_F(ChaosChecker, FindsAndNamesALostJob) {
   expect_failure(&Verdict::lost, plain_job);
   std::ostringstream report;
   report << verdict();
-  EXPECT_NE(report.str().find("lost                      1  job 50\n"), std::string::npos) << report.str();
+  EXPECT_NE(report.str().find("lost                        1  job 50\n"), std::string::npos) << report.str();
 }
 
 TEST_F(ChaosChecker, FindsAJobThatWasCutShortAndNeverRanAgain) {
@@ -157,6 +169,96 @@ TEST_F(ChaosChecker, FindsARepeatThatCameBeforeTheDeath) {
   run_again(plain_job);
   kill(host, 6000ms);
   expect_failure(&Verdict::needless_repeats, plain_job);
+}
+
+TEST_F(ChaosChecker, LetsASnapshotLoseWhatItLacked) {
+  restore({}, plain_job, plain_job + 10);
+  never_run(plain_job);
+  never_run(plain_job + 9);
+  history.totals.done -= 10;
+
+  EXPECT_TRUE(verdict().passed()) << verdict();
+  EXPECT_EQ(verdict().lacked, 10);
+  EXPECT_EQ(verdict().lacked_and_lost, 2);
+}
+
+TEST_F(ChaosChecker, FindsTheLossOfAJobFromJustBeforeTheSnapshot) {
+  restore({}, plain_job + 1, plain_job + 10);
+  never_run(plain_job);
+  history.totals.done -= 10;
+  expect_failure(&Verdict::lost, plain_job);
+}
+
+TEST_F(ChaosChecker, FindsTheLossOfAJobFromJustAfterTheRestore) {
+  restore({}, plain_job - 9, plain_job);
+  never_run(plain_job);
+  history.totals.done -= 10;
+  expect_failure(&Verdict::lost, plain_job);
+}
+
+TEST_F(ChaosChecker, FindsTheLossOfAJobThatTheSnapshotHeld) {
+  restore({plain_job}, plain_job, plain_job + 10);
+  never_run(plain_job);
+  history.totals.done -= 10;
+  expect_failure(&Verdict::lost, plain_job);
+}
+
+TEST_F(ChaosChecker, FindsThatASnapshotLackedMoreOrLessThanItWasToldOf) {
+  restore({}, plain_job, plain_job + 10);
+  for (const int64_t lacked : {9, 11}) {
+    history.totals.done = 98 - lacked;
+    EXPECT_FALSE(verdict().passed()) << verdict();
+  }
+}
+
+TEST_F(ChaosChecker, LetsASnapshotRepeatWhatItHeldWithItsFollower) {
+  restore({plain_job, failing_job});
+  run_again(plain_job);
+  fail_again();
+  run_again(failing_job + 1);
+
+  EXPECT_TRUE(verdict().passed()) << verdict();
+  EXPECT_EQ(verdict().repeated_runs, 3);
+}
+
+TEST_F(ChaosChecker, FindsARepeatOfAJobThatHadEndedInTheSnapshot) {
+  restore({plain_job - 1, plain_job + 1});
+  run_again(plain_job);
+  expect_failure(&Verdict::needless_repeats, plain_job);
+}
+
+TEST_F(ChaosChecker, FindsTwoRepeatsForOneSnapshot) {
+  restore({plain_job});
+  run_again(plain_job);
+  run_again(plain_job);
+  expect_failure(&Verdict::needless_repeats, plain_job);
+}
+
+TEST_F(ChaosChecker, FindsASecondRowOfAJobThatFailedOnceThoughASnapshotHeldIt) {
+  restore({failing_job});
+  history.failed_rows.push_back(failing_job);
+  expect_failure(&Verdict::unexpected, failing_job);
+}
+
+TEST_F(ChaosChecker, FindsASecondRowThatNoSnapshotBroughtAbout) {
+  kill(host, 1008ms);
+  fail_again();
+  expect_failure(&Verdict::unexpected, failing_job);
+}
+
+TEST_F(ChaosChecker, LetsNoSnapshotRepeatAnEffect) {
+  restore({writing_job});
+  run_again(writing_job);
+  history.effects.push_back(writing_job);
+  expect_failure(&Verdict::repeated_effects, writing_job);
+}
+
+TEST_F(ChaosChecker, FindsAProgramThatOutlivedItsWorker) {
+  history.programs = {{worker + 10, false}};
+  EXPECT_TRUE(verdict().passed()) << verdict();
+
+  history.programs.push_back({worker, true});
+  expect_failure(&Verdict::outlived_workers, worker);
 }
 
 }  // namespace

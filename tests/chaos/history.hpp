@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <set>
 #include <vector>
 
 namespace jobdock::chaos {
@@ -34,7 +35,22 @@ struct Blackout {
   bool is_host_death = false;
 };
 
-// The running totals of `queue list`, over all queues.
+// Redis was killed, and started on an older snapshot.
+struct Restore {
+  // The jobs from the first up to the second were accepted between the snapshot and the kill.
+  int64_t sent_at_snapshot = 0;
+  int64_t sent_at_kill = 0;
+  std::set<int64_t> held;  // the number in each job, message and failure that the snapshot's file holds
+  Clock::time_point killed;
+};
+
+// The programs that the handlers of one worker left running.
+struct Programs {
+  pid_t worker = 0;
+  bool outlived_it = false;
+};
+
+// The running totals in Redis, over all queues.
 struct Totals {
   int64_t done = 0;
   int64_t discarded = 0;
@@ -50,6 +66,8 @@ struct History {
   std::vector<int64_t> effects;      // the job of each row that a handler wrote
   Totals totals;
   std::vector<Blackout> blackouts;
+  std::vector<Restore> restores;
+  std::vector<Programs> programs;
 };
 
 }  // namespace jobdock::chaos

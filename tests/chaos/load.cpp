@@ -1,5 +1,6 @@
 #include "chaos/load.hpp"
 
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -8,8 +9,8 @@
 namespace jobdock::chaos {
 namespace {
 
-std::vector<Message> messages_for(int64_t first, int64_t end) {
-  std::vector<Message> messages;
+Burst messages_for(int64_t first, int64_t end) {
+  Burst messages;
   for (int64_t job = first; job < end; ++job) {
     const std::string event(event_of(kind_of(job)));
     const std::string id = std::to_string(job);
@@ -21,7 +22,7 @@ std::vector<Message> messages_for(int64_t first, int64_t end) {
 
 template <class Refusal, class Send>
 void insist(Send send) {
-  test::wait_until("Redis accepts events", [&] {
+  test::wait_until("a burst is accepted", [&] {
     try {
       send();
       return true;
@@ -33,8 +34,34 @@ void insist(Send send) {
 
 }  // namespace
 
-Load::Load(const test::RedisServer& redis, test::Database& database, uint64_t seed)
-    : redis_(redis), database_(database), client_(redis.url()), random_(seed) {}
+WayIn by_client(const test::RedisServer& redis) {
+  return [client = std::make_shared<Client>(redis.url())](const Burst& burst) {
+    insist<Unavailable>([&] { client->send(burst); });
+  };
+}
+
+WayIn by_inbox(const test::RedisServer& redis) {
+  return [&redis](const Burst& burst) {
+    test::Arguments command{"RPUSH", "{jobdock}:inbox"};
+    for (const Message& message : burst) {
+      command.push_back(R"({"event":")" + message.event + R"(","id":)" + message.options.id + R"(,"data":)" +
+                        message.data + "}");
+    }
+    insist<test::RedisError>([&] { redis.call(command); });
+  };
+}
+
+// With no event id, so that `dedupe` cannot hide a row that is relayed twice.
+WayIn by_outbox(test::Database& database) {
+  return [&database](const Burst& burst) {
+    std::string rows;
+    for (const Message& message : burst) {
+      rows += (rows.empty() ? "('" : ", ('") + message.event + "', '" + message.data + "')";
+    }
+    insist<std::runtime_error>(
+        [&] { database.query_aside("INSERT INTO jobdock_outbox (event, data) VALUES " + rows); });
+  };
+}
 
 void Load::send_up_to(int64_t end, Clock::duration span) {
   const Clock::time_point start = Clock::now();
@@ -42,36 +69,10 @@ void Load::send_up_to(int64_t end, Clock::duration span) {
   while (sent_ < end) {
     std::this_thread::sleep_until(start + span * (sent_ - first) / (end - first));
     const int64_t next = std::min(end, sent_ + cycle * static_cast<int64_t>(1 + random_() % 3));
-    send(messages_for(sent_, next));
+    const std::scoped_lock lock(sending_);
+    ways_[random_() % ways_.size()](messages_for(sent_, next));
     sent_ = next;
   }
-}
-
-void Load::send(const std::vector<Message>& burst) {
-  switch (random_() % 10) {
-    case 0: return insert_into_outbox(burst);
-    case 1:
-    case 2: return insist<test::RedisError>([&] { push_to_inbox(burst); });
-    default: return insist<Unavailable>([&] { client_.send(burst); });
-  }
-}
-
-void Load::push_to_inbox(const std::vector<Message>& burst) const {
-  test::Arguments command{"RPUSH", "{jobdock}:inbox"};
-  for (const Message& message : burst) {
-    command.push_back(R"({"event":")" + message.event + R"(","id":)" + message.options.id + R"(,"data":)" +
-                      message.data + "}");
-  }
-  redis_.call(command);
-}
-
-// With no event id, so that `dedupe` cannot hide a row that is relayed twice.
-void Load::insert_into_outbox(const std::vector<Message>& burst) {
-  std::string rows;
-  for (const Message& message : burst) {
-    rows += (rows.empty() ? "('" : ", ('") + message.event + "', '" + message.data + "')";
-  }
-  database_.query("INSERT INTO jobdock_outbox (event, data) VALUES " + rows);
 }
 
 }  // namespace jobdock::chaos

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
+#include <functional>
 #include <jobdock/client.hpp>
+#include <mutex>
 #include <random>
-#include <string>
 #include <vector>
 
 #include "chaos/history.hpp"
@@ -11,27 +13,33 @@
 
 namespace jobdock::chaos {
 
-// The producer. It sends jobs in bursts, through jobdock::Client, the inbox and the outbox.
+using Burst = std::vector<Message>;
+
+// Sends a burst again until it is accepted, and throws test::WaitTimeout if that never happens.
+using WayIn = std::function<void(const Burst&)>;
+
+WayIn by_client(const test::RedisServer& redis);
+WayIn by_inbox(const test::RedisServer& redis);
+// The database must not fail during a call, or the burst may arrive twice.
+WayIn by_outbox(test::Database& database);
+
+// The producer. It sends the plan's jobs in bursts, each by one of its ways in, chosen at random.
 class Load {
  public:
-  Load(const test::RedisServer& redis, test::Database& database, uint64_t seed);
+  Load(std::vector<WayIn> ways, uint64_t seed) : ways_(std::move(ways)), random_(seed) {}
 
-  // Sends the jobs below `end`, a multiple of `cycle`, spread over `span`. It sends a burst again until
-  // it is accepted, and throws test::WaitTimeout if that never happens.
+  // Sends the jobs below `end`, a multiple of `cycle`, spread over `span`.
   void send_up_to(int64_t end, Clock::duration span);
 
+  // Any thread may call these. While the lock is held, no burst is on its way.
+  std::unique_lock<std::mutex> pause() { return std::unique_lock(sending_); }
   int64_t sent() const { return sent_; }
 
  private:
-  void send(const std::vector<Message>& burst);
-  void push_to_inbox(const std::vector<Message>& burst) const;
-  void insert_into_outbox(const std::vector<Message>& burst);
-
-  const test::RedisServer& redis_;
-  test::Database& database_;
-  Client client_;
+  std::vector<WayIn> ways_;
   std::mt19937_64 random_;
-  int64_t sent_ = 0;
+  std::mutex sending_;
+  std::atomic<int64_t> sent_ = 0;
 };
 
 }  // namespace jobdock::chaos

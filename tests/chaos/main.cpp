@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <fstream>
 #include <future>
 #include <iostream>
@@ -18,32 +19,52 @@ namespace {
 
 struct Options {
   int64_t jobs = 100'000;
-  int64_t faults = 27;
+  int64_t faults = 2 * std::ssize(fault_names());
+  std::vector<std::string> only = fault_names();
   uint64_t seed = std::random_device()();
   int window_ms = 100;
   std::string log = test::build_folder() / "chaos.log";
 };
 
-// A round is a second of load, with one fault in the midst of it.
+constexpr size_t host_disk_mib = 64;
+constexpr size_t redis_disk_mib = 256;
+
 History play(const Options& options, std::ostream& log) {
-  Site site(options.jobs, log);
-  Load load(site.redis(), site.database(), options.seed);
-  std::vector<Blackout> blackouts;
-  const int64_t cycles = (options.jobs + cycle - 1) / cycle;
+  // Each round has a cycle at least, as some faults wait for a job to run.
+  const int64_t cycles = std::max((options.jobs + cycle - 1) / cycle, options.faults);
+  const test::TempFolder folder;
+  const Site::Setup setup{.folder = folder.path(), .jobs = cycles * cycle};
+  const SmallDisk redis_disk(setup.redis(), redis_disk_mib);
+  std::deque<SmallDisk> host_disks;
+  for (size_t host = 0; host < Site::host_count; ++host)
+    host_disks.emplace_back(setup.data(host), host_disk_mib);
+  const ProgramWatch programs(folder / "programs");
+  Site site(setup, log);
+
+  std::vector<WayIn> ways(7, by_client(site.redis()));
+  ways.insert(ways.end(), {by_inbox(site.redis()), by_inbox(site.redis()), by_outbox(site.database())});
+  Load load(ways, options.seed);
+
+  History history;
+  const auto collect_programs = [&] {
+    std::ranges::copy(programs.collect(test::patience), std::back_inserter(history.programs));
+  };
   int64_t round = 0;
-  for (const Fault& fault : schedule(options.faults, options.seed)) {
+  for (const Fault& fault : schedule(options.only, options.faults, options.seed)) {
     const int64_t end = cycles * ++round / options.faults * cycle;
-    auto sending = std::async(std::launch::async, [&] { load.send_up_to(end, std::chrono::seconds(1)); });
+    const std::shared_future<void> sending =
+        std::async(std::launch::async, [&] { load.send_up_to(end, std::chrono::seconds(1)); });
     std::this_thread::sleep_for(fault.delay);
     std::cerr << "fault " << round << " of " << options.faults << ": " << fault.name << '\n';
-    if (const auto blackout = fault.strike(site, fault.pick)) blackouts.push_back(*blackout);
+    fault.strike({site, redis_disk, host_disks, programs, load, sending, history, fault.pick});
     site.wait_until_ready();
     sending.get();
+    collect_programs();
   }
 
-  History history = site.finish();
   history.sent = load.sent();
-  history.blackouts = blackouts;
+  site.finish(history);
+  collect_programs();
   return history;
 }
 
@@ -73,9 +94,12 @@ int main(int argc, char** argv) {
         ->check(CLI::Range(1, 100'000'000))
         ->capture_default_str();
     app.add_option("--faults", options.faults,
-                   "How many faults, about one a second; nine has one of each kind")
+                   "How many faults, each in a second of load; the default has two of each kind")
         ->check(CLI::Range(1, 100'000))
         ->capture_default_str();
+    app.add_option("--only", options.only, "Only these kinds of fault")
+        ->delimiter(',')
+        ->check(CLI::IsMember(jobdock::chaos::fault_names()));
     app.add_option("--seed", options.seed, "Repeats the schedule of an earlier run");
     app.add_option("--window-ms", options.window_ms,
                    "A job that ended this long before a crash may run again")

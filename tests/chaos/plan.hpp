@@ -20,6 +20,7 @@ enum class Kind {
   slow,
   writes,  // one row, under sql.hpp
   writes_in_batch,
+  starts_programs,
   plain,
 };
 
@@ -30,7 +31,8 @@ constexpr Kind kind_of(int64_t job) {
   const int64_t place = job % cycle;
   if (place < static_cast<int64_t>(Kind::writes)) return static_cast<Kind>(place);
   if (place < 14) return Kind::writes;
-  return place < 30 ? Kind::writes_in_batch : Kind::plain;
+  if (place < 30) return Kind::writes_in_batch;
+  return place == 30 ? Kind::starts_programs : Kind::plain;
 }
 
 constexpr bool has_effect(Kind kind) {
@@ -49,6 +51,11 @@ constexpr std::string_view event_of(Kind kind) {
     case Kind::writes_in_batch: return "WriteInBatch";
     default: return "Single";
   }
+}
+
+// The number in the data of the job or message that brings this job about, or else its own.
+constexpr int64_t origin_of(int64_t job) {
+  return event_of(kind_of(job)).empty() ? job - 1 : job;
 }
 
 constexpr int64_t number_of(int64_t in_data, std::string_view job, std::string_view listener) {

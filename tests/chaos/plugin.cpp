@@ -1,8 +1,13 @@
 // The handlers of a chaos run. Each does what plan.hpp says of its job, and notes the call in the journal.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
 #include <jobdock/plugin.hpp>
 #include <jobdock/sql.hpp>
 #include <span>
 #include <thread>
+#include <utility>
 
 #include "chaos/journal.hpp"
 #include "chaos/plan.hpp"
@@ -24,7 +29,9 @@ Ending ending_of(const Outcome& outcome) {
 class Work {
  public:
   explicit Work(const Context& context, const char* name = "Work")
-      : journal_(context.settings().at("journal").get<std::string>()), name_(name) {}
+      : journal_(context.settings().at("journal").get<std::string>()),
+        programs_(context.settings().value("programs", "")),
+        name_(name) {}
 
   Outcome run(Job& job) {
     const int64_t number = number_of(job.data().at("n"), name_, job.listener());
@@ -35,18 +42,35 @@ class Work {
   }
 
  private:
-  static Outcome act(Job& job, int64_t number) {
+  Outcome act(Job& job, int64_t number) {
     switch (kind_of(number)) {
       case Kind::fails: return fail("as planned");
       case Kind::discards: return discard("as planned");
       case Kind::retries: return job.attempt() == 1 ? retry("as planned") : done();
       case Kind::emits: job.emit("Single", {{"n", number + 1}}); return done();
       case Kind::slow: std::this_thread::sleep_for(30ms); return done();
+      case Kind::starts_programs: return std::filesystem::exists(programs_) ? start_programs() : done();
       default: return done();
     }
   }
 
+  // Runs a program that ends badly, and leaves one running: see program_watch.hpp.
+  Outcome start_programs() {
+    // NOLINTBEGIN(cert-env33-c): handlers do call system(), which is what this tries.
+    if (!std::exchange(has_left_program_, true)) {
+      const std::string lock = programs_ / "locks" / std::to_string(getpid());
+      const std::string leave =
+          "exec 9>>" + lock + "; flock -s 9 || exit; cat " + (programs_ / "hold").string();
+      if (std::system((leave + " &").c_str()) != 0) return retry("no program could be left running");
+    }
+    const int status = std::system("kill -TERM $$");
+    // NOLINTEND(cert-env33-c)
+    return WIFSIGNALED(status) ? done() : retry("the program did not end by its signal");
+  }
+
   Journal journal_;
+  std::filesystem::path programs_;
+  bool has_left_program_ = false;
   const char* name_;
 };
 

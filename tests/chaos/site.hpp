@@ -6,62 +6,94 @@
 #include <optional>
 
 #include "chaos/history.hpp"
+#include "chaos/named_pipe.hpp"
 #include "support/child_process.hpp"
 #include "support/database.hpp"
 #include "support/redis.hpp"
 
 namespace jobdock::chaos {
 
-// Three hosts of the built binary on etc/, a Redis that syncs every write, and MariaDB. It is ready when
-// the constructor returns. A command that fails, or a host that ends by itself, is a std::runtime_error.
+// Three hosts on etc/, a Redis that syncs every write, and MariaDB. It is ready when the constructor returns.
+// A command that fails, or a host that ends by itself, is a std::runtime_error.
 class Site {
  public:
   static constexpr size_t host_count = 3;
 
+  struct Setup {
+    std::filesystem::path folder;  // an empty one, but for mounts on the folders that follow
+    std::filesystem::path program = test::build_folder() / "bin/jobdock";
+    std::filesystem::path plugin = test::build_folder() / "tests/chaos/chaos.so";
+    int64_t jobs = 0;
+
+    std::filesystem::path etc() const { return folder / "etc"; }
+    std::filesystem::path redis() const { return folder / "redis"; }
+    std::filesystem::path data(size_t host) const { return folder / ("host" + std::to_string(host)); }
+  };
+
   // Each host's log is added to `log` when the host has ended.
-  Site(int64_t jobs, std::ostream& log);
+  Site(Setup setup, std::ostream& log);
   Site(const Site&) = delete;
   Site& operator=(const Site&) = delete;
   ~Site();
 
+  const Setup& setup() const { return setup_; }
   test::RedisServer& redis() { return redis_; }
-  test::Database& database() { return *database_; }
+  test::MariaDb& database() { return *database_; }
   const test::ChildProcess& host(size_t index) const { return *hosts_.at(index).process; }
 
-  // Starts a host in the place of one that has ended.
-  void replace_host(size_t index);
-  void wait_until_ready() const;
-  // Changes the plugin's file, and reloads all hosts.
-  void ship_new_version() const;
+  // A command line, with this site's config and the variables that it needs.
+  test::Command with_config(test::Arguments arguments) const;
+  // Runs the setup's program, and throws unless it succeeds.
+  test::Exit jobdock(test::Arguments arguments) const;
 
-  // Waits until no job is left, or none has ended for a long time. Then it stops the hosts, and returns
-  // the history, but for `sent` and the blackouts.
-  History finish();
+  // By SIGTERM. It waits for the exit, which must be a clean one.
+  void stop_host(size_t index) const;
+  // Starts a host in the place of one that has ended.
+  void replace_host(size_t index, const std::filesystem::path& program);
+  Blackout kill_and_replace_host(size_t index, const std::filesystem::path& program);
+  void wait_until_ready() const;
+  // Empty if it has none.
+  std::string lease_of(const test::ChildProcess& host) const;
+
+  // In between, the pipe of each host's log is full, and nobody reads it.
+  void stall_logs() const;
+  void resume_logs() const;
+
+  // These change the files, for the next reload.
+  void change_plugin() const;
+  void rename_work_queue();
+
+  // The messages in the inbox and the outbox.
+  int64_t unrouted();
+  // Waits until no job is left, and returns false if none has ended for a long time.
+  bool drain();
+  // Drains, stops the hosts, and adds to the history what the handlers, SQL and Redis have recorded.
+  void finish(History& history);
 
  private:
   struct Host {
     test::ReservedPort port;
+    std::optional<NamedPipe> log_pipe;
+    std::optional<test::ChildProcess> log_reader;
     std::optional<test::ChildProcess> process;
   };
 
   struct Progress {
     int64_t pending = 0;
     Totals totals;
-
-    bool operator==(const Progress&) const = default;
   };
 
-  test::Command command(test::Arguments arguments) const;
-  void launch(size_t index);
+  void launch(size_t index, const std::filesystem::path& program);
   void keep_log(const Host& host) const;
+  int64_t outbox_rows();
   Progress progress();
-  void drain();
 
+  const Setup setup_;
   std::ostream& log_;
-  test::TempFolder folder_;
   test::RedisServer redis_;
-  std::unique_ptr<test::Database> database_;
+  std::unique_ptr<test::MariaDb> database_;
   std::array<Host, host_count> hosts_;
+  int renamings_ = 0;
 };
 
 }  // namespace jobdock::chaos
