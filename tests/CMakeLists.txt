@@ -8,6 +8,7 @@ add_compile_options(-O0 -g0)
 add_subdirectory(support)
 add_subdirectory(plugins)
 add_subdirectory(chaos)
+add_subdirectory(upgrade)
 add_subdirectory(browser)
 
 # In seconds. The tests of load take several times as long under a sanitizer.
@@ -31,6 +32,7 @@ endfunction()
 
 jobdock_add_tests(unit jobdock_http jobdock_pool jobdock::client rapidcheck rapidcheck_gtest)
 jobdock_add_tests(chaos chaos_site)
+jobdock_add_tests(upgrade stored_state)
 jobdock_add_tests(sdk jobdock::sdk Poco::DataMySQL Poco::DataSQLite)
 jobdock_add_tests(system jobdock::client)
 
