@@ -60,7 +60,8 @@ void send_test_notice(const std::string& name, const AlertChannel& channel, cons
                           .kind = "test",
                           .text = cat("this is a test of channel ", quote(name), "; nothing is wrong"),
                           .since_ms = now_ms};
-  deliver({IdSource().id(), name, "test", now_ms, incident}, channel, {name_space, host_name()}, {});
+  const Notice notice{IdSource().id(), name, "test", now_ms, incident};
+  deliver(compose({&notice, 1}, channel, {name_space, host_name()}), channel, {});
 }
 
 }  // namespace jobdock::runner

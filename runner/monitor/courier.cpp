@@ -10,116 +10,160 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr size_t max_parcels = 200;  // on each channel
-constexpr size_t max_known = 5000;
+constexpr size_t max_parcels = 2000;  // on each channel
+constexpr size_t max_gone = 5000;
 constexpr Millis first_pause = 1s;
 constexpr Millis longest_pause = 1min;
 constexpr Millis give_up_after = 1h;
 
+// Nothing if it is off.
+std::optional<AlertChannel> find_channel(const Bindings& bindings, const std::string& name) {
+  const auto found = bindings.alerts.channels.find(name);
+  if (found == bindings.alerts.channels.end() || found->second.url.empty()) return std::nullopt;
+  return found->second;
+}
+
 void log_notice(const Log& log, Severity severity, std::string_view message, const Notice& notice,
-                std::string_view error = {}) {
+                std::string_view error = {}, std::string_view next_try_in = {}) {
   log.write(severity, message,
             {{"channel", notice.channel},
              {"rule", notice.incident.rule},
              {"incident", notice.incident.id},
              {"state", notice.state},
-             {"error", error}});
+             {"error", error},
+             {"next_try_in", next_try_in}});
 }
 
 }  // namespace
 
+// One lock covers them all, so that a channel's first message has all that fit.
 void Courier::post(const std::vector<Notice>& notices) {
+  const std::shared_ptr<const Bindings> bindings = bindings_();
+  const std::scoped_lock lock(mutex_);
   for (const Notice& notice : notices) {
-    if (!find_channel(notice.channel)) continue;
-    const std::scoped_lock lock(mutex_);
-    if (std::ranges::count(known_, notice.id) != 0) continue;
-    known_.push_back(notice.id);
-    if (known_.size() > max_known) known_.pop_front();
-
-    Line& line = lines_[notice.channel];
-    const auto is_same = [&](const Parcel& parcel) {
-      return parcel.notice.incident.id == notice.incident.id;
-    };
-    if (notice.state == "reminder" && std::ranges::any_of(line.parcels, is_same)) continue;
-    if (line.parcels.size() == max_parcels) {
-      ++line.totals.dropped;
-      log_notice(log_, Severity::error, "alert dropped", notice, "too many wait for this channel");
-      continue;
-    }
-    line.parcels.push_back({notice, Clock::now()});
-    if (!line.thread.joinable()) {
-      line.thread = std::jthread([this, &line](const std::stop_token& stop) { serve(line, stop); });
-    }
-    changed_.notify_all();
+    if (!find_channel(*bindings, notice.channel) || std::ranges::count(gone_, notice.id) != 0) continue;
+    add(lines_[notice.channel], notice);
   }
+  changed_.notify_all();
+}
+
+void Courier::add(Line& line, const Notice& notice) {
+  const auto says_as_much = [&](const Parcel& parcel) {
+    return parcel.notice.id == notice.id ||
+           (notice.state == "reminder" && parcel.notice.incident.id == notice.incident.id);
+  };
+  if (std::ranges::any_of(line.parcels, says_as_much)) return;
+  if (line.parcels.size() == max_parcels) {
+    log_notice(log_, Severity::error, "alert dropped", notice, "too many wait for this channel");
+    remove(line, {notice}, line.totals.dropped);
+    return;
+  }
+  line.parcels.push_back({notice, Clock::now()});
+  if (line.thread.joinable()) return;
+  line.thread = std::jthread(
+      [this, name = notice.channel, &line](const std::stop_token& stop) { serve(name, line, stop); });
 }
 
 void Courier::withdraw(const std::function<bool(const Notice&)>& is_meant) {
   const std::scoped_lock lock(mutex_);
   for (auto& [channel, line] : lines_) {
-    for (const Parcel& parcel : line.parcels) {
-      if (is_meant(parcel.notice)) std::erase(known_, parcel.notice.id);
-    }
     std::erase_if(line.parcels, [&](const Parcel& parcel) { return is_meant(parcel.notice); });
   }
 }
 
-std::optional<AlertChannel> Courier::find_channel(const std::string& name) const {
-  const std::shared_ptr<const Bindings> bindings = bindings_();
-  const auto found = bindings->alerts.channels.find(name);
-  if (found == bindings->alerts.channels.end() || found->second.url.empty()) return std::nullopt;
-  return found->second;
+void Courier::take_over() {
+  const std::scoped_lock lock(mutex_);
+  taken_over_ = Clock::now();
 }
 
-void Courier::serve(Line& line, const std::stop_token& stop) {
+void Courier::serve(const std::string& name, Line& line, const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     std::unique_lock lock(mutex_);
     if (!changed_.wait(lock, stop, [&] { return !line.parcels.empty(); })) return;
-    const Parcel parcel = line.parcels.front();
     lock.unlock();
-    rest(stop, try_to_deliver(line, parcel, stop));
+    rest(stop, take_turn(name, line, stop));
   }
 }
 
 // Returns how long the channel must be left alone. The channel is looked up for each try, so a reload can
 // mend its URL.
-Millis Courier::try_to_deliver(Line& line, const Parcel& parcel, const std::stop_token& stop) {
-  const std::optional<AlertChannel> channel = find_channel(parcel.notice.channel);
-  if (!channel || Clock::now() - parcel.posted > give_up_after) {
-    log_notice(
-        log_, Severity::error, "alert dropped", parcel.notice,
-        channel ? "its channel has failed for " + format_duration(give_up_after) : "its channel is gone");
-    remove(line, parcel, line.totals.dropped);
-    return Millis(0);
-  }
-  Millis asked_for{0};
-  try {
-    deliver(parcel.notice, *channel, sender_, stop);
-    remove(line, parcel, line.totals.delivered);
-    log_notice(log_, Severity::info, "alert sent", parcel.notice);
-    return Millis(0);
-  } catch (const std::exception& error) {
-    if (stop.stop_requested()) return Millis(0);
-    log_notice(log_, Severity::warn, "alert not sent yet", parcel.notice, error.what());
-    if (const auto* refusal = dynamic_cast<const Undelivered*>(&error)) asked_for = refusal->retry_after;
-  }
+Millis Courier::take_turn(const std::string& name, Line& line, const std::stop_token& stop) {
+  const std::optional<AlertChannel> channel = find_channel(*bindings_(), name);
+  std::unique_lock lock(mutex_);
+  drop_hopeless(line, !channel);
+  if (!channel || line.parcels.empty()) return Millis(0);
 
-  const std::scoped_lock lock(mutex_);
-  ++line.totals.failed;
-  line.pause = std::clamp(line.pause * 2, first_pause, longest_pause);
-  // The channel may refuse this text alone, so other incidents go first. Each one's notices keep their order.
-  std::stable_partition(line.parcels.begin(), line.parcels.end(), [&](const Parcel& other) {
-    return other.notice.incident.id != parcel.notice.incident.id;
-  });
-  changed_.notify_all();
-  return std::max(line.pause, asked_for);
+  const Instant now = Clock::now();
+  Instant& last_try = last_tries_[channel->url];
+  const Instant next_try = std::max(last_try, taken_over_) + spacing_of(*channel);
+  if (now < next_try) return std::chrono::ceil<Millis>(next_try - now);
+  last_try = now;
+  std::vector<Notice> notices;
+  for (size_t at = 0; at < std::min(line.parcels.size(), line.most_merged); ++at)
+    notices.push_back(line.parcels[at].notice);
+  lock.unlock();
+  return try_to_deliver(line, std::move(notices), *channel, stop);
 }
 
-void Courier::remove(Line& line, const Parcel& parcel, int64_t& total) {
+void Courier::drop_hopeless(Line& line, bool channel_is_gone) {
+  const Instant too_old = Clock::now() - give_up_after;
+  std::vector<Notice> hopeless;
+  for (const Parcel& parcel : line.parcels) {
+    if (!channel_is_gone && parcel.posted > too_old) continue;
+    log_notice(log_, Severity::error, "alert dropped", parcel.notice,
+               channel_is_gone ? "its channel is gone"
+                               : "its channel has failed for " + format_duration(give_up_after));
+    hopeless.push_back(parcel.notice);
+  }
+  if (!hopeless.empty()) remove(line, hopeless, line.totals.dropped);
+}
+
+Millis Courier::try_to_deliver(Line& line, std::vector<Notice> notices, const AlertChannel& channel,
+                               const std::stop_token& stop) try {
+  const AlertMessage message = compose(notices, channel, sender_);
+  notices.resize(message.notices);
+  deliver(message, channel, stop);
+
   const std::scoped_lock lock(mutex_);
-  std::erase_if(line.parcels, [&](const Parcel& other) { return other.notice.id == parcel.notice.id; });
+  last_tries_[channel.url] = Clock::now();
+  remove(line, notices, line.totals.delivered);
   line.pause = Millis(0);
-  ++total;
+  line.most_merged = max_merged;
+  for (const Notice& notice : notices) log_notice(log_, Severity::info, "alert sent", notice);
+  return Millis(0);
+} catch (const std::exception& error) {
+  if (stop.stop_requested()) return Millis(0);
+  const auto* refusal = dynamic_cast<const Undelivered*>(&error);
+  const std::scoped_lock lock(mutex_);
+  last_tries_[channel.url] = Clock::now();
+  const Millis pause =
+      std::max(back_off(line, notices), refusal != nullptr ? refusal->retry_after : Millis(0));
+  log_notice(log_, Severity::warn, "alert not sent yet", notices.front(), error.what(),
+             format_duration(pause));
+  return pause;
+}
+
+// The channel may refuse the text of one notice alone. So other incidents go first, and fewer at a time,
+// until that one has a message to itself. Each incident's notices keep their order.
+Millis Courier::back_off(Line& line, const std::vector<Notice>& tried) {
+  std::stable_partition(line.parcels.begin(), line.parcels.end(), [&](const Parcel& parcel) {
+    return std::ranges::none_of(
+        tried, [&](const Notice& notice) { return notice.incident.id == parcel.notice.incident.id; });
+  });
+  line.most_merged = (tried.size() + 1) / 2;
+  line.pause = std::clamp(line.pause * 2, first_pause, longest_pause);
+  ++line.totals.failed;
+  changed_.notify_all();
+  return line.pause;
+}
+
+void Courier::remove(Line& line, const std::vector<Notice>& notices, int64_t& total) {
+  for (const Notice& notice : notices) {
+    std::erase_if(line.parcels, [&](const Parcel& parcel) { return parcel.notice.id == notice.id; });
+    gone_.push_back(notice.id);
+    if (gone_.size() > max_gone) gone_.pop_front();
+  }
+  total += std::ssize(notices);
   progressed_ = true;
   changed_.notify_all();
 }

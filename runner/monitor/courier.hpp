@@ -1,5 +1,6 @@
 // Delivers notices from memory, so that it needs neither the queues nor Redis. Each channel has a thread of
-// its own: one that hangs holds up no other. Thread-safe.
+// its own: one that hangs holds up no other. A chat robot gets no more requests than it allows, each with all
+// the notices that wait and fit. Thread-safe.
 #pragma once
 
 #include <condition_variable>
@@ -35,6 +36,9 @@ class Courier {
   // Gives up the notices that another host may be sending by now. They can be posted again.
   void withdraw(const std::function<bool(const Notice&)>& is_meant);
 
+  // Another host may just have sent something, so each robot gets its rest first.
+  void take_over();
+
   std::vector<Notice> unsent() const;
   ByName<Totals> totals() const;
 
@@ -44,6 +48,8 @@ class Courier {
   void close(Instant deadline);
 
  private:
+  static constexpr size_t max_merged = 64;
+
   struct Parcel {
     Notice notice;
     Instant posted;
@@ -51,14 +57,20 @@ class Courier {
   struct Line {
     std::deque<Parcel> parcels;
     Millis pause{0};  // after the last try; 0 if that succeeded
+    size_t most_merged = max_merged;
     Totals totals;
     std::jthread thread;
   };
 
-  std::optional<AlertChannel> find_channel(const std::string& name) const;
-  void serve(Line& line, const std::stop_token& stop);
-  Millis try_to_deliver(Line& line, const Parcel& parcel, const std::stop_token& stop);
-  void remove(Line& line, const Parcel& parcel, int64_t& total);
+  void serve(const std::string& name, Line& line, const std::stop_token& stop);
+  Millis take_turn(const std::string& name, Line& line, const std::stop_token& stop);
+  Millis try_to_deliver(Line& line, std::vector<Notice> notices, const AlertChannel& channel,
+                        const std::stop_token& stop);
+  // The caller of these holds the lock.
+  void add(Line& line, const Notice& notice);
+  void drop_hopeless(Line& line, bool channel_is_gone);
+  Millis back_off(Line& line, const std::vector<Notice>& tried);
+  void remove(Line& line, const std::vector<Notice>& notices, int64_t& total);
 
   const Sender sender_;
   const CurrentBindings bindings_;
@@ -66,7 +78,9 @@ class Courier {
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<std::string> known_;  // the ids of the latest notices
+  std::deque<std::string> gone_;  // the ids of the latest notices that were sent or dropped
+  ByName<Instant> last_tries_;    // by URL, since several channels may name one robot
+  Instant taken_over_;
   bool progressed_ = false;
   ByName<Line> lines_;
 };

@@ -7,6 +7,7 @@
 #include <Poco/StringTokenizer.h>
 #include <Poco/URI.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
@@ -18,10 +19,8 @@
 namespace jobdock::runner {
 namespace {
 
+using namespace std::chrono_literals;
 using Format = AlertChannel::Format;
-
-// WeCom's limit, which is the lowest.
-constexpr size_t max_text_bytes = 2048;
 
 // HMACEngine takes its sizes from the class.
 struct Sha256 : Poco::SHA2Engine {
@@ -36,23 +35,6 @@ std::string signature(const std::string& key, const std::string& message) {
   for (const unsigned char byte : engine.digest()) encoder.put(static_cast<char>(byte));
   encoder.close();
   return text.str();
-}
-
-// It starts with "jobdock", which can so serve as a robot's keyword.
-std::string chat_text(const Notice& notice, const Sender& sender, Format format) {
-  const Incident& incident = notice.incident;
-  std::string text =
-      cat("jobdock ", Poco::toUpper(notice.state), ": ", incident.rule, "\n", incident.text, "\nSince ",
-          format_time(incident.since_ms), ", namespace ", sender.name_space, ", told by ", sender.host);
-  // A name or an error must not become a mention or a link. Only Slack has an escape for that.
-  if (format == Format::slack) {
-    for (const auto& [raw, escaped] : {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}}) {
-      Poco::replaceInPlace(text, raw, escaped);
-    }
-  } else {
-    Poco::replaceInPlace(text, "<", "\uFF1C");
-  }
-  return clip(text, max_text_bytes);
 }
 
 Json plain_body(const Notice& notice, const Sender& sender) {
@@ -72,7 +54,6 @@ Json plain_body(const Notice& notice, const Sender& sender) {
           {"host", sender.host}};
 }
 
-// A signature holds for an hour, so each try has its own.
 std::string url_of(const AlertChannel& channel) {
   if (channel.format != Format::dingtalk || channel.secret.empty()) return channel.url;
   const int64_t time_ms = machine_time_ms();
@@ -82,9 +63,7 @@ std::string url_of(const AlertChannel& channel) {
   return url;
 }
 
-Json body_of(const Notice& notice, const AlertChannel& channel, const Sender& sender) {
-  if (channel.format == Format::json) return plain_body(notice, sender);
-  const std::string text = chat_text(notice, sender, channel.format);
+Json chat_body(const std::string& text, const AlertChannel& channel) {
   if (channel.format == Format::slack) return {{"text", text}, {"mrkdwn", false}};
   if (channel.format != Format::feishu) return {{"msgtype", "text"}, {"text", {{"content", text}}}};
 
@@ -111,36 +90,73 @@ std::string without_secrets(std::string text, const AlertChannel& channel) {
   return clip(text, 200);
 }
 
-// What is wrong with a reply, or "". The robots answer 200 to a message that they refuse.
-std::string fault_of(const WebhookReply& reply, const AlertChannel& channel) {
-  const bool is_success = reply.status / 100 == 2;
-  const std::string status = cat("it answered ", reply.status);
-  if (channel.format == Format::json) return is_success ? "" : status;
-  if (channel.format == Format::slack) {
-    const std::string word = Poco::trim(reply.body);
-    return is_success && word == "ok" ? "" : cat(status, " ", quote(without_secrets(word, channel)));
-  }
+std::string text_at(const Json& answer, const char* key) {
+  if (!answer.contains(key)) return "";
+  return answer.at(key).is_string() ? answer.at(key).get<std::string>() : dump(answer.at(key));
+}
 
+// An incoming webhook answers "ok". A workflow answers {"ok":true}, or nothing if it is of the older kind.
+void check_slack_reply(const WebhookReply& reply, const AlertChannel& channel) {
+  const std::string body = Poco::trim(reply.body);
+  const bool is_ok =
+      body.empty() || body == "ok" || text_at(Json::parse(body, nullptr, false), "ok") == "true";
+  if (reply.is_success() && is_ok) return;
+  throw Undelivered(cat("it answered ", reply.status, " ", quote(without_secrets(body, channel))),
+                    reply.retry_after);
+}
+
+// For how long a robot refuses everything, once it has answered that it got too much.
+Millis blocked_for(Format format, std::optional<int64_t> code) {
+  if (format == Format::dingtalk && (code == 130'101 || code == 410'100)) return 10min;
+  return format == Format::wecom && code == 45'009 ? 1min : 0min;
+}
+
+// These answer 200 to a message that they refuse.
+void check_robot_reply(const WebhookReply& reply, const AlertChannel& channel) {
   const Json answer = Json::parse(reply.body, nullptr, false);
-  const auto [code, message] = channel.format != Format::feishu ? std::pair{"errcode", "errmsg"}
-                               : answer.contains("code")        ? std::pair{"code", "msg"}
+  const auto [code_key, reason_key] = channel.format != Format::feishu ? std::pair{"errcode", "errmsg"}
+                                      : answer.contains("code")        ? std::pair{"code", "msg"}
                                                                 : std::pair{"StatusCode", "StatusMessage"};
-  if (!answer.contains(code) || !answer.at(code).is_number()) {
-    return status + (is_success ? R"(, but not as that "format" does; check the URL and the format)" : "");
+  const std::optional<int64_t> code = parse_integer(text_at(answer, code_key));
+  if (reply.is_success() && code == 0) return;
+  std::string fault = cat("it answered ", reply.status);
+  if (code.value_or(0) != 0) {
+    fault += cat(" with error ", code.value_or(0), " ",
+                 quote(without_secrets(text_at(answer, reason_key), channel)));
+  } else if (reply.is_success()) {
+    fault += R"(, but not as that "format" does; check the URL and the format)";
   }
-  if (answer.at(code) == 0) return is_success ? "" : status;
-  const bool has_message = answer.contains(message) && answer.at(message).is_string();
-  return cat(status, " with error ", dump(answer.at(code)), " ",
-             quote(has_message ? without_secrets(answer.at(message), channel) : ""));
+  throw Undelivered(fault, std::max(reply.retry_after, blocked_for(channel.format, code)));
 }
 
 }  // namespace
 
-void deliver(const Notice& notice, const AlertChannel& channel, const Sender& sender,
-             const std::stop_token& stop) {
-  const WebhookReply reply = post_json(url_of(channel), dump(body_of(notice, channel, sender)), stop);
-  if (const std::string fault = fault_of(reply, channel); !fault.empty()) {
-    throw Undelivered(fault, reply.retry_after);
+// Each leaves room for a test notice, or another host's word that Redis is down.
+Millis spacing_of(const AlertChannel& channel) {
+  switch (channel.format) {
+    case Format::dingtalk:
+    case Format::wecom: return 4s;   // they take 20 a minute
+    case Format::feishu: return 1s;  // 100 a minute
+    case Format::slack: return 7s;   // a workflow takes 10 a minute
+    case Format::json: break;
+  }
+  return 0s;
+}
+
+AlertMessage compose(std::span<const Notice> notices, const AlertChannel& channel, const Sender& sender) {
+  if (channel.format == Format::json) return {dump(plain_body(notices.front(), sender)), 1};
+  const ChatText chat = chat_text(notices, sender, channel.format);
+  return {dump(chat_body(chat.text, channel)), chat.notices};
+}
+
+void deliver(const AlertMessage& message, const AlertChannel& channel, const std::stop_token& stop) {
+  const WebhookReply reply = post_json(url_of(channel), message.body, stop);
+  if (channel.format == Format::slack) {
+    check_slack_reply(reply, channel);
+  } else if (channel.format != Format::json) {
+    check_robot_reply(reply, channel);
+  } else if (!reply.is_success()) {
+    throw Undelivered(cat("it answered ", reply.status), reply.retry_after);
   }
 }
 

@@ -1,23 +1,32 @@
-// Says a notice in a channel's format, and reads the answer as that format's service means it.
+// Says notices in a channel's format, and reads the answer as that format's service means it.
 #pragma once
 
+#include <cstddef>
+#include <span>
 #include <stop_token>
 #include <string>
 
 #include "config/alerts.hpp"
+#include "monitor/chat_text.hpp"
 #include "monitor/notice.hpp"
 #include "monitor/webhook.hpp"
 
 namespace jobdock::runner {
 
-// Who speaks.
-struct Sender {
-  std::string name_space;
-  std::string host;
+// The body of one request.
+struct AlertMessage {
+  std::string body;
+  size_t notices = 0;  // how many it tells of
 };
 
+// The least time between two requests to one URL.
+Millis spacing_of(const AlertChannel& channel);
+
+// Of the first of `notices`, and for a chat robot of as many of the next as fit. A signature holds for an
+// hour, so each try needs its own message.
+AlertMessage compose(std::span<const Notice> notices, const AlertChannel& channel, const Sender& sender);
+
 // Makes one try. Throws Undelivered, with a reason that shows neither the URL nor the secret.
-void deliver(const Notice& notice, const AlertChannel& channel, const Sender& sender,
-             const std::stop_token& stop);
+void deliver(const AlertMessage& message, const AlertChannel& channel, const std::stop_token& stop);
 
 }  // namespace jobdock::runner

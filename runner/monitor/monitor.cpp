@@ -92,6 +92,7 @@ void Monitor::keep_watch(const Bindings& bindings) {
     courier_.withdraw([](const Notice& notice) { return !is_about_redis(notice.incident); });
   }
   if (!turn) return;
+  if (!turn->continued && !turn->follows_a_gap()) courier_.take_over();
   if (!lookout_) lookout_.emplace(redis_, id_, courier_, log_);
   lookout_->take_turn(*turn, bindings);
 }

@@ -17,6 +17,8 @@ struct Undelivered : std::runtime_error {
 };
 
 struct WebhookReply {
+  bool is_success() const { return status / 100 == 2; }
+
   int status = 0;
   Millis retry_after{0};
   std::string body;  // its start

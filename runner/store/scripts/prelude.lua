@@ -177,9 +177,9 @@ local function append(queue, records)
   return redis.call('HINCRBY', key('queue', queue), 'tickets', digits(#records)) - #records
 end
 
--- A job that fell due long ago may join behind newer ones, and the head of the list is then not the oldest. So
--- `older:Q` holds its due time by its ticket. Both ascend: an entry that is no older than a later one is of
--- no use.
+-- A job that fell due long ago may join behind newer ones, and the head of the list is then not the oldest.
+-- So `older:Q` holds its due time by its ticket. Both ascend: an entry that is no older than a later one is
+-- of no use.
 local function note_if_older(queue, record, ticket)
   local due = due_of(record)
   if due > now - 1000 then return end
