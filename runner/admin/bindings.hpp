@@ -6,7 +6,8 @@
 
 namespace jobdock::runner {
 
-// The events, listeners and queues by which all hosts route, as JSON. Routes hold no settings.
-std::string bindings_json(const Revision& revision);
+// The events, listeners and queues by which all hosts route, as JSON, and never any settings. The on_failure
+// jobs are from this host's `own` files, since each host follows its own.
+std::string bindings_json(const Revision& revision, const Bindings& own);
 
 }  // namespace jobdock::runner

@@ -13,6 +13,7 @@
 #include "http/problem.hpp"
 #include "http/queue_routes.hpp"
 #include "intake/producer.hpp"
+#include "monitor/monitor.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -42,7 +43,7 @@ void get_caller(const RouteCall& call) {
 // Hosts and plugins.
 
 void get_bindings(const RouteCall& call) {
-  call.write(bindings_json(*call.services.producer.routes()));
+  call.write(bindings_json(*call.services.producer.routes(), *call.services.monitor.bindings()));
 }
 
 void get_hosts(const RouteCall& call) {
