@@ -44,22 +44,40 @@ declare namespace Api {
       failed_at: string;
       compensated: boolean;
       dead_letter: boolean;
+      undoes?: Undone;
+      caused?: boolean;
     };
-  type Cause = { id: string; queue: string; job: string; error: string; rows: number; last_failed_at: string };
-  type Causes = { rows: number; causes: Cause[] };
-  type RowReport = { retried?: number; forgotten?: number; skipped: { id: number; reason: string }[] };
+  type Undone = {
+    job_id: string;
+    job: string;
+    row: number | null;
+    state: "failed" | "failed_again" | "retried" | "unknown";
+  };
+  type Cause = {
+    id: string;
+    queue: string;
+    job: string;
+    error: string;
+    rows: number;
+    last_failed_at: string;
+    mix: { error: string; rows: number }[];
+    mix_rows: number;
+  };
+  type Causes = { rows: number; newest_id: number; since: string | null; cause_count: number; causes: Cause[] };
+  type RowReport = { skipped: { id: number; reason: string; forceable: boolean }[] };
 
   type Listener = {
     name: string;
     job: string;
     queue: string;
-    when: Record<string, unknown[]>;
+    when_text: Record<string, string[]>;
     delay_ms: number;
     sample: { percent: number; by: string; rest: boolean };
     shadow: boolean;
   };
   type Event = { name: string; track_ms: number; listeners: Listener[] };
-  type Bindings = { events: Event[]; queues: string[] };
+  type OnFailure = { job: string; then: { job: string; queue: string } };
+  type Bindings = { events: Event[]; on_failure: OnFailure[] };
 
   type Status = {
     name: string;
@@ -68,9 +86,21 @@ declare namespace Api {
     position: number;
     duplicate: boolean;
     detail: string;
+    queue: string | null;
+    paused: boolean;
+    due_at: string | null;
+    row: number | null;
+    row_gone: boolean;
   };
-  type FoundEvent = { event: string; id: string; listeners: Status[] };
-  type Found = { events: FoundEvent[]; failed: Row[]; database_error: string };
+  type FoundEvent = { event: string; id: string; caused: boolean; listeners: Status[] };
+  type Found = {
+    events: FoundEvent[];
+    failed: Row[];
+    failed_total: number;
+    next_before: number | null;
+    database_error: string;
+    redis_error: string;
+  };
 
   type Report = { changes: string[]; refusals: string[]; notes: string[] };
   type Rollout = { hosts: (Report & { host: string })[] };
@@ -101,7 +131,14 @@ declare namespace Api {
 
   type Flow = { depth: number; rate_in: number; rate_out: number; failure_rate: number };
   type JobRates = { name: string; rate: number; failure_rate: number; mean_wait_ms: number; mean_run_ms: number };
-  type QueueRates = Flow & { name: string; oldest_ms: number; drain_ms: number | null; jobs: JobRates[] };
+  type QueueRates = Flow & {
+    name: string;
+    oldest_ms: number;
+    drain_ms: number | null;
+    retrying: number;
+    trend: "paused" | "no_host" | "keeping_up" | "draining" | "steady" | "growing";
+    jobs: JobRates[];
+  };
   type Rates = {
     hosts: number;
     inbox: Flow;
@@ -111,9 +148,19 @@ declare namespace Api {
 
   type Column = "depth" | "rate_in" | "rate_out" | "failure_rate" | "oldest_ms";
   type Series = { name: string } & Record<Column, number[]>;
-  type History = { step_ms: number; times: number[]; queues: Series[] };
+  type History = { step_ms: number; from_ms: number; now_ms: number; times: number[]; queues: Series[] };
 
   type Rule = { name: string; kind: string; threshold: number; queues: string[] };
-  type Incident = { id: string; rule: string; queue: string | null; text: string; since: string };
+  type Incident = {
+    id: string;
+    rule: string;
+    kind: string;
+    threshold: number;
+    subject_type: string;
+    subject: string;
+    queue: string | null;
+    text: string;
+    since: string;
+  };
   type Alerts = { rules: Rule[]; incidents: Incident[] };
 }

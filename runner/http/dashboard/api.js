@@ -1,10 +1,8 @@
-// Calls the host's HTTP API, with the token that was given at sign-in.
+// Calls the host's HTTP API.
+import { queryText } from "./address.js";
 
-/** @typedef {Record<string, string | number | boolean | undefined>} Query */
-/** @typedef {(path: string, query?: Query) => Promise<any>} Read */
-
-const tokenKey = "jobdock token";
-const patienceMs = 10_000;
+/** @typedef {(path: string, query?: import("./address.js").Query) => Promise<any>} Read */
+/** @typedef {(path: string, body?: object) => Promise<any>} Post */
 
 export class Problem extends Error {
   /**
@@ -16,6 +14,11 @@ export class Problem extends Error {
     this.status = status;
     this.body = body;
   }
+
+  /** Whether the host is well, and objects to what was asked. */
+  get refused() {
+    return [400, 404, 422].includes(this.status);
+  }
 }
 
 /** @type {(error: unknown) => Problem} */
@@ -25,26 +28,19 @@ export function asProblem(error) {
   return new Problem(0, { detail: String(error) });
 }
 
-export const token = {
-  read: () => sessionStorage.getItem(tokenKey) ?? localStorage.getItem(tokenKey) ?? "",
-  /** @type {(secret: string, lasting: boolean) => void} */
-  keep: (secret, lasting) => (lasting ? localStorage : sessionStorage).setItem(tokenKey, secret),
-  drop: () => [sessionStorage, localStorage].forEach((storage) => storage.removeItem(tokenKey)),
-};
-
 /**
- * "?a=1", without the keys that have no value.
- * @param {Query} query
+ * For `catch`, where a page has something to show even if the host refuses a read.
+ * @type {(error: unknown) => Problem}
  */
-export function queryText(query) {
-  const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== "");
-  return given.length === 0 ? "" : `?${new URLSearchParams(given.map(([key, value]) => [key, String(value)]))}`;
+export function refusal(error) {
+  if (error instanceof Problem && error.refused) return error;
+  throw error;
 }
 
-/** @type {(path: string, request: RequestInit) => Promise<any>} */
-async function call(path, request) {
+/** @type {(token: string, path: string, request: RequestInit) => Promise<any>} */
+async function call(token, path, request) {
   // A header takes bytes, not characters.
-  const secret = String.fromCharCode(...new TextEncoder().encode(token.read()));
+  const secret = String.fromCharCode(...new TextEncoder().encode(token));
   let response;
   try {
     // The path is relative, so that a proxy may serve the host under any prefix.
@@ -60,23 +56,31 @@ async function call(path, request) {
   throw new Problem(0, { detail: "the host does not answer" });
 }
 
+const patienceMs = 10_000;
+
 /**
  * For one refresh: the parts of a page that read the same thing share one request.
+ * @param {string} token
+ * @param {AbortController} [requests] ends those that are still open
  * @returns {Read}
  */
-export function reader() {
+export function reader(token, requests = new AbortController()) {
+  setTimeout(() => requests.abort(), patienceMs);
   /** @type {Map<string, Promise<unknown>>} */
   const answers = new Map();
   return (path, query = {}) => {
     const target = path + queryText(query);
-    const answer = answers.get(target) ?? call(target, { signal: AbortSignal.timeout(patienceMs) });
+    const answer = answers.get(target) ?? call(token, target, { signal: requests.signal });
     answers.set(target, answer);
     return answer;
   };
 }
 
 /**
- * It has no time limit, since a retry of many rows takes as long as it takes.
- * @type {(path: string, body?: object) => Promise<any>}
+ * Its requests have no time limit, since a retry of many rows takes as long as it takes.
+ * @type {(token: string) => Post}
  */
-export const post = (path, body = {}) => call(path, { method: "POST", body: JSON.stringify(body) });
+export const poster =
+  (token) =>
+  (path, body = {}) =>
+    call(token, path, { method: "POST", body: JSON.stringify(body) });

@@ -1,21 +1,27 @@
 // Each event as a tree: its listeners, and for each the queue and the plugin, with what flows through now.
+import { actionButton } from "./actions.js";
+import { address } from "./address.js";
 import { h } from "./dom.js";
 import { count, duration, percent, plural, rate } from "./format.js";
-import { badge, empty, failureTone, heading, link, queueLink } from "./parts.js";
+import { badge, empty, failureTone, heading, link, queueLink, step, submitted } from "./parts.js";
+import { reload } from "./rollout_actions.js";
 
 /** @import {Child, View} from "./dom.js" */
-/** @typedef {{queues: Api.Queue[], rates: Api.Rates, plugins: Api.Plugin[]}} State */
+/** @import {Visit} from "./visit.js" */
+/** @typedef {{bindings: Api.Bindings, queues: Api.Queue[], rates: Api.Rates, plugins: Api.Plugin[]}} State */
+/** @typedef {{name: string, job: string, queue: string}} Path */
+
+// With more than these, a phone lists only the events' names.
+const fewEvents = 3;
 
 /** @type {(kind: string, name: Child, ...details: Child[]) => View} */
 const node = (kind, name, ...details) =>
   h("div.node", { role: "group", "aria-label": kind }, h("strong", {}, name), h("div.muted", {}, ...details));
 
 /** @type {(listener: Api.Listener) => string} */
-function conditions({ job, when, sample, delay_ms: delayMs }) {
+function conditions({ job, when_text: when, sample, delay_ms: delayMs }) {
   const share = `for ${sample.rest ? "all but " : ""}${sample.percent}% by ${sample.by || "id"}`;
-  const tests = Object.entries(when).map(
-    ([field, values]) => `${field} is ${values.map((value) => JSON.stringify(value)).join(" or ")}`,
-  );
+  const tests = Object.entries(when).map(([field, values]) => `${field} is ${values.join(" or ")}`);
   return [
     job,
     tests.length > 0 && `if ${tests.join(" and ")}`,
@@ -50,7 +56,16 @@ function pluginNode(job, flow, { plugins }) {
   );
 }
 
-/** @type {(first: View, listener: {name: string, job: string, queue: string}, flow: Api.JobRates | undefined, state: State) => View} */
+/** @type {(job: string, state: State) => Api.OnFailure["then"] | undefined} */
+const onFailureOf = (job, { bindings }) => bindings.on_failure.find((each) => each.job === job)?.then;
+
+/** @type {(job: string, state: State) => Child} */
+function onFailureLine(job, state) {
+  const then = onFailureOf(job, state);
+  return then && h("div.muted", {}, `On failure: ${then.job}, in `, queueLink(then.queue));
+}
+
+/** @type {(first: View, path: Path, flow: Api.JobRates | undefined, state: State) => View} */
 const branch = (first, { name, job, queue }, flow, state) =>
   h(
     "li",
@@ -62,65 +77,125 @@ const branch = (first, { name, job, queue }, flow, state) =>
     pluginNode(job, flow, state),
   );
 
-/** @type {(name: string, about: string, branches: View[]) => View} */
-const tree = (name, about, branches) =>
-  h("section.card.tree", { key: name, "aria-label": name }, node("Event", name, about), h("ul", {}, branches));
+/** @type {(name: string, root: View, branches: View[], brief?: boolean) => View} */
+const tree = (name, root, branches, brief) =>
+  h("section.card.tree", { key: name, "aria-label": name, "data-brief": brief }, root, h("ul", {}, branches));
 
-/** @type {(event: Api.Event, state: State) => View} */
-const eventTree = (event, state) =>
-  tree(
-    event.name,
-    plural(event.listeners.length, "listener"),
-    event.listeners.map((listener) => {
-      const flow = state.rates.listeners.find((each) => each.event === event.name && each.name === listener.name);
-      return branch(
-        node("Listener", listener.name, conditions(listener), listener.shadow && badge("Shadow", "warn")),
-        listener,
-        flow,
-        state,
-      );
-    }),
-  );
-
-/**
- * The jobs that ran lately, though no listener queues them.
- * @type {(events: Api.Event[], state: State) => Child}
- */
-function unboundTree(events, state) {
-  const listeners = events.flatMap((event) => event.listeners);
-  const branches = state.rates.queues.flatMap(({ name: queue, jobs }) =>
-    jobs
-      .filter((flow) => !listeners.some((listener) => listener.queue === queue && listener.job === flow.name))
-      .map((flow) =>
-        branch(node("Job", flow.name, "No listener"), { name: flow.name, job: flow.name, queue }, flow, state),
+/** @type {(event: Api.Event, brief: boolean, state: State) => View} */
+function eventTree({ name, listeners }, brief, state) {
+  const unhandled = listeners.some(({ job }) => !state.plugins.some(({ jobs }) => jobs.includes(job)));
+  const branches = listeners.map((listener) =>
+    branch(
+      node(
+        "Listener",
+        listener.name,
+        conditions(listener),
+        listener.shadow && badge("Shadow", "warn"),
+        onFailureLine(listener.job, state),
       ),
+      listener,
+      state.rates.listeners.find((each) => each.event === name && each.name === listener.name),
+      state,
+    ),
   );
-  return branches.length > 0 && tree("Other jobs", "Queued directly, or on failure", branches);
+  const about = [plural(listeners.length, "listener"), unhandled && badge("No handler", "bad")];
+  return tree(name, node("Event", link(name, "bindings", { event: name }), about), branches, brief);
 }
 
-/** @type {() => import("./parts.js").Page} */
-export const bindingsPage = () => ({
+/** @type {(paths: Api.OnFailure[], state: State) => Child} */
+function onFailureTree(paths, state) {
+  const branches = paths.map(({ job, then }) =>
+    branch(
+      node("Job", then.job, `When ${job} fails for good`),
+      { name: job, ...then },
+      state.rates.queues.find(({ name }) => name === then.queue)?.jobs.find(({ name }) => name === then.job),
+      state,
+    ),
+  );
+  return branches.length > 0 && tree("On failure", node("Source", "On failure", "To undo a failed job"), branches);
+}
+
+/**
+ * The jobs that ran lately, though nothing in the bindings queues them.
+ * @type {(matches: (...names: string[]) => boolean, state: State) => Child}
+ */
+function unboundTree(matches, state) {
+  const { events, on_failure: paths } = state.bindings;
+  const bound = [...events.flatMap((event) => event.listeners), ...paths.map(({ then }) => then)];
+  const branches = state.rates.queues.flatMap(({ name: queue, jobs }) =>
+    jobs
+      .filter(({ name }) => matches(name, queue) && !bound.some((each) => each.queue === queue && each.job === name))
+      .map((flow) =>
+        branch(
+          node("Job", flow.name, "No listener", onFailureLine(flow.name, state)),
+          { name: flow.name, job: flow.name, queue },
+          flow,
+          state,
+        ),
+      ),
+  );
+  return branches.length > 0 && tree("Other jobs", node("Source", "Other jobs", "Queued directly"), branches);
+}
+
+/**
+ * Those of the address: one event, or whatever has the filter's text in one of its names.
+ * @type {(query: Visit["query"], state: State) => Child[]}
+ */
+function trees({ event: only, find = "" }, state) {
+  const { bindings } = state;
+  if (only !== undefined) {
+    const event = bindings.events.find(({ name }) => name === only);
+    const paths = bindings.on_failure.filter((path) => event?.listeners.some(({ job }) => job === path.job));
+    return event ? [eventTree(event, false, state), onFailureTree(paths, state)] : [];
+  }
+  /** @type {(...names: string[]) => boolean} */
+  const matches = (...names) => names.some((name) => name.toLowerCase().includes(find.toLowerCase()));
+  const events = bindings.events.filter((event) =>
+    matches(event.name, ...event.listeners.flatMap(({ name, job, queue }) => [name, job, queue])),
+  );
+  const paths = bindings.on_failure.filter(({ job, then }) => matches(job, then.job, then.queue));
+  return [
+    ...events.map((event) => eventTree(event, events.length > fewEvents, state)),
+    onFailureTree(paths, state),
+    unboundTree(matches, state),
+  ];
+}
+
+/** @type {(visit: Visit) => View} */
+function filterForm(visit) {
+  const { event, find = event ?? "" } = visit.latestQuery;
+  return h(
+    "form.find",
+    { "aria-label": "Filter", onsubmit: submitted((fields) => visit.go(address("bindings", fields))) },
+    h("input", { name: "find", value: find, "aria-label": "Name", placeholder: "Event, listener, job or queue" }),
+    h("button", {}, "Filter"),
+    find && step("Clear", address("bindings")),
+  );
+}
+
+/** @type {(visit: Visit) => import("./parts.js").Page} */
+export const bindingsPage = (visit) => ({
   title: "Bindings",
   async load(read) {
     /** @type {[Api.Bindings, Api.Queue[], Api.Rates, Api.Plugin[]]} */
-    const [{ events }, queues, rates, plugins] = await Promise.all([
+    const [bindings, queues, rates, plugins] = await Promise.all([
       read("bindings"),
       read("queues"),
       read("rates"),
       read("plugins"),
     ]);
-    const state = { queues, rates, plugins };
+    const found = trees(visit.query, { bindings, queues, rates, plugins }).filter(Boolean);
+    const head = h(
+      "div.tree-head",
+      { "aria-hidden": "true" },
+      ["Event", "Listener", "Queue", "Plugin"].map((name) => h("span", {}, name)),
+    );
     return () => [
-      heading("Bindings"),
-      events.length === 0
+      heading("Bindings", actionButton(visit, reload(visit))),
+      bindings.events.length === 0
         ? empty("No events yet", 'Bind one to a listener under "events" in events.json, and reload.')
-        : h(
-            "div.tree-head",
-            { "aria-hidden": "true" },
-            ["Event", "Listener", "Queue", "Plugin"].map((name) => h("span", {}, name)),
-          ),
-      events.map((event) => eventTree(event, state)),
-      unboundTree(events, state),
+        : [filterForm(visit), found.length === 0 && empty("Nothing has such a name")],
+      found.length > 0 && [head, found],
     ];
   },
 });

@@ -44,6 +44,17 @@ export function render(parent, ...children) {
   });
 }
 
+/**
+ * Takes back what was typed or chosen, so that each field shows the value that it was last given.
+ * @param {Element} parent
+ */
+export function resetFields(parent) {
+  for (const field of parent.querySelectorAll("input, select")) {
+    const view = shown.get(field);
+    if (typeof view === "object" && "value" in view.props) assign(field, "value", view.props.value);
+  }
+}
+
 /** @type {(view: View | string) => ChildNode} */
 function create(view) {
   if (typeof view === "string") return document.createTextNode("");

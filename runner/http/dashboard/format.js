@@ -47,6 +47,18 @@ export const moment = (time) =>
 export const capitalized = (sentence) => sentence.charAt(0).toUpperCase() + sentence.slice(1);
 
 /**
+ * Spells out JSON's \u escapes and "\/", as PHP writes them. ASCII and what cannot be seen keep their escapes, so that
+ * the text is still the same JSON and hides nothing.
+ * @param {string} text
+ */
+export const unescaped = (text) =>
+  text.replace(/\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}|\\u[\da-f]{4}|\\./gi, (escape) => {
+    if (escape.length === 2 || escape.includes("U")) return escape === "\\/" ? "/" : escape;
+    const letter = JSON.parse(`"${escape}"`);
+    return /[\p{ASCII}\p{C}\p{Z}]/u.test(letter) ? escape : letter;
+  });
+
+/**
  * Indents JSON and changes nothing else, where JSON.stringify would round numbers and reorder keys. Other text
  * stays as it is.
  * @param {string} text

@@ -1,9 +1,12 @@
 // What surrounds every page: the navigation, the search, and whether the data is fresh.
+import { address } from "./address.js";
+import { Problem } from "./api.js";
 import { h } from "./dom.js";
 import { ago, capitalized, count, moment, plural } from "./format.js";
-import { address, badge, button, link, submitted } from "./parts.js";
+import { badge, button, empty, link, submitted } from "./parts.js";
 
 /** @import {Child, View} from "./dom.js" */
+/** @typedef {{waiting: number, alerts: number} | Problem} Totals */
 
 /** @type {[text: string, pages: string[]][]} */
 const sections = [
@@ -15,16 +18,26 @@ const sections = [
 
 const logo = () => [h("img", { src: "dashboard/icon.svg", alt: "" }), "jobdock"];
 
+const stateTones = { Live: "good", Loading: "", Stale: "bad" };
+
+/** @type {(totals: Totals) => Child} */
+const summary = (totals) =>
+  totals instanceof Problem
+    ? h("span", { title: capitalized(totals.message) }, badge("Queues unknown", "bad"))
+    : [
+        h("span.waiting", {}, `${count(totals.waiting)} waiting`),
+        totals.alerts > 0 && link(badge(plural(totals.alerts, "alert"), "bad"), "overview"),
+      ];
+
 /**
- * @param {object} state
- * @param {string} state.page
- * @param {string} state.searched
- * @param {Api.Caller} state.caller
- * @param {{waiting: number, alerts: number} | undefined} state.totals
- * @param {boolean} state.stale
- * @param {() => void} state.signOut
+ * @param {object} bar
+ * @param {import("./visit.js").Visit} bar.visit
+ * @param {Api.Caller} bar.caller
+ * @param {Totals | undefined} bar.totals
+ * @param {keyof stateTones} bar.state
+ * @param {() => void} bar.signOut
  */
-export const topBar = ({ page, searched, caller, totals, stale, signOut }) =>
+export const topBar = ({ visit, caller, totals, state, signOut }) =>
   h(
     "header.bar",
     {},
@@ -33,16 +46,16 @@ export const topBar = ({ page, searched, caller, totals, stale, signOut }) =>
       "nav",
       { "aria-label": "Pages" },
       sections.map(([text, pages]) =>
-        h("a", { href: address(pages[0]), "aria-current": pages.includes(page) && "page" }, text),
+        h("a", { href: address(pages[0]), "aria-current": pages.includes(visit.page) && "page" }, text),
       ),
     ),
     h(
       "form",
-      { role: "search", onsubmit: submitted(({ id }) => (location.hash = address("search", { id }))) },
+      { role: "search", onsubmit: submitted(({ id }) => visit.go(address("search", { id }))) },
       h("input", {
         type: "search",
         name: "id",
-        value: searched,
+        value: (visit.page === "search" && visit.query.id) || "",
         placeholder: "Event id or trace id",
         "aria-label": "Event id or trace id",
       }),
@@ -50,9 +63,8 @@ export const topBar = ({ page, searched, caller, totals, stale, signOut }) =>
     h(
       "div.state",
       {},
-      totals && h("span.waiting", {}, `${count(totals.waiting)} waiting`),
-      totals && totals.alerts > 0 && link(badge(plural(totals.alerts, "alert"), "bad"), "overview"),
-      h("span.pulse", { role: "status", "data-tone": stale ? "bad" : "good" }, stale ? "Stale" : "Live"),
+      totals && summary(totals),
+      h("span.pulse", { role: "status", "data-tone": stateTones[state] }, state),
       caller.role === "viewer" && badge("Read-only"),
       caller.token && button("Sign out", signOut),
     ),
@@ -66,6 +78,9 @@ export const staleBanner = (readAtMs, reason) =>
     h("strong", { role: "alert" }, "This page is out of date."),
     ` It was read ${ago(readAtMs)}, at ${moment(readAtMs)}. ${capitalized(reason)}. Still trying.`,
   );
+
+/** @type {(reason: string) => View} */
+export const unshownPage = (reason) => empty("This page cannot be shown", capitalized(reason).replace(/[^.?]$/, "$&."));
 
 /** @type {(error: string, signIn: (fields: Record<string, string>) => void) => View} */
 export const signInForm = (error, signIn) =>

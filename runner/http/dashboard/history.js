@@ -2,11 +2,13 @@
 import "./time_chart.js";
 
 import { h } from "./dom.js";
-import { compact, duration, percent, rate } from "./format.js";
-import { address, tabs } from "./parts.js";
+import { compact, duration, moment, percent, rate } from "./format.js";
+import { tabs } from "./parts.js";
 
-/** @import {Query, Read} from "./api.js" */
+/** @import {Read} from "./api.js" */
+/** @import {Child, View} from "./dom.js" */
 /** @import {ChartModel} from "./time_chart.js" */
+/** @import {Visit} from "./visit.js" */
 
 /**
  * @typedef {object} Metric
@@ -50,44 +52,55 @@ export const metrics = [
 
 /** @type {Api.Column[]} */
 const columns = metrics.flatMap((metric) => metric.lines.map(([column]) => column));
-const spansMs = new Map([
-  ["hour", 3_600_000],
-  ["day", 86_400_000],
-  ["week", 604_800_000],
-]);
+const spans = ["hour", "day", "week"];
+// A young history is drawn over at least this many steps.
+const fewestSteps = 60;
 
-/** @type {(page: string, query: Query) => import("./dom.js").View} */
-export const spanTabs = (page, query) =>
-  tabs(
-    "Span",
-    [...spansMs.keys()].map((span) => [
-      `1 ${span}`,
-      address(page, { ...query, span }),
-      span === (query.span ?? "hour"),
-    ]),
-  );
-
-// Reads a span once, and from then on only its end.
+// Reads the span that the address names once, and from then on only its end.
 export class History {
   /** @type {Api.History} */
-  #known = { step_ms: 0, times: [], queues: [] };
+  #known = { step_ms: 0, from_ms: 0, now_ms: 0, times: [], queues: [] };
+  #visit;
   #query;
 
-  /** @param {{span?: string, queue?: string}} query */
-  constructor({ span = "hour", queue }) {
-    this.#query = { span, queue };
+  /**
+   * @param {Visit} visit
+   * @param {string} [queue]
+   */
+  constructor(visit, queue) {
+    this.#visit = visit;
+    this.#query = { span: spans.find((span) => span === visit.query.span) ?? spans[0], queue };
+  }
+
+  /** @returns {View} */
+  spanTabs() {
+    return tabs(
+      "Span",
+      spans.map((span) => [`1 ${span}`, this.#visit.changed({ span }), span === this.#query.span]),
+    );
+  }
+
+  /** The first step, unless the history fills its span. */
+  get #lateStartMs() {
+    const { times, step_ms: stepMs, from_ms: fromMs, now_ms: nowMs } = this.#known;
+    const firstMs = times[0] ?? nowMs;
+    return firstMs - fromMs > 2 * stepMs ? firstMs : undefined;
+  }
+
+  /** @returns {Child} */
+  note() {
+    const startMs = this.#lateStartMs;
+    const text = `The charts show less than 1 ${this.#query.span}: their history starts at`;
+    return startMs !== undefined && h("p.muted", { role: "note" }, `${text} ${moment(startMs)}.`);
   }
 
   /** @param {Read} read */
   async update(read) {
     const old = this.#known;
-    const lastMs = old.times.at(-1);
     /** @type {Api.History} */
-    const fresh = await read("history", { ...this.#query, since_ms: lastMs });
-    if (lastMs !== undefined && fresh.times.length === 0) return;
-
-    const fromMs = (fresh.times.at(-1) ?? 0) - (spansMs.get(this.#query.span) ?? 0);
-    const kept = [...old.times.keys()].filter((at) => old.times[at] > fromMs && old.times[at] < fresh.times[0]);
+    const fresh = await read("history", { ...this.#query, since_ms: old.times.at(-1) });
+    const untilMs = fresh.times[0] ?? Infinity;
+    const kept = [...old.times.keys()].filter((at) => old.times[at] >= fresh.from_ms && old.times[at] < untilMs);
     for (const series of fresh.queues) {
       const before = old.queues.find(({ name }) => name === series.name);
       for (const column of columns) series[column].unshift(...kept.map((at) => before?.[column][at] ?? 0));
@@ -102,7 +115,8 @@ export class History {
    * @param {Api.Rule[]} rules
    */
   chart(queue, metric, rules) {
-    const { times, step_ms: stepMs, queues } = this.#known;
+    const { times, step_ms: stepMs, now_ms: toMs, queues } = this.#known;
+    const fromMs = Math.min(this.#lateStartMs ?? this.#known.from_ms, toMs - fewestSteps * stepMs);
     const series = queues.find(({ name }) => name === queue);
     const lines = metric.lines.map(([column, label, color]) => ({ label, color, values: series?.[column] ?? [] }));
     const peak = Math.max(0, ...lines.flatMap((line) => line.values));
@@ -115,7 +129,7 @@ export class History {
     const top = Math.max(metric.least, next, peak);
     const tick = metric.ticks?.find((step) => top <= 3 * step);
     /** @type {ChartModel} */
-    const model = { times, stepMs, lines, levels, format: metric.format, top, tick };
+    const model = { times, fromMs, toMs, stepMs, lines, levels, format: metric.format, top, tick };
 
     const label = [
       `${metric.name} of ${queue} over the last ${this.#query.span}`,
@@ -126,7 +140,7 @@ export class History {
   }
 }
 
-/** @type {(metric: Metric) => import("./dom.js").Child} */
+/** @type {(metric: Metric) => Child} */
 export const legend = (metric) =>
   metric.lines.length > 1 &&
   h(

@@ -1,19 +1,24 @@
-// Signs in, opens the page that the address names, and keeps it fresh.
-import { asProblem, Problem, reader, token } from "./api.js";
+// Shows the page of the present visit, keeps it fresh, and says when it is not.
+import { clearNotices } from "./actions.js";
+import { asProblem, poster, Problem, reader } from "./api.js";
 import { bindingsPage } from "./bindings_page.js";
-import { h, render } from "./dom.js";
+import { h, render, resetFields } from "./dom.js";
 import { failedPage } from "./failed_page.js";
-import { capitalized } from "./format.js";
-import { signInForm, staleBanner, topBar } from "./frame.js";
+import { keepingFocus } from "./focus.js";
+import { signInForm, staleBanner, topBar, unshownPage } from "./frame.js";
 import { overviewPage } from "./overview_page.js";
-import { empty } from "./parts.js";
 import { pluginsPage } from "./plugins_page.js";
 import { queuePage } from "./queue_page.js";
 import { rowPage } from "./row_page.js";
 import { searchPage } from "./search_page.js";
+import { readCaller, Session } from "./session.js";
+import { Navigation } from "./visit.js";
 
+/** @import {Read} from "./api.js" */
 /** @import {Child} from "./dom.js" */
-/** @import {Page, Visit} from "./parts.js" */
+/** @import {Totals} from "./frame.js" */
+/** @import {Page} from "./parts.js" */
+/** @import {Visit} from "./visit.js" */
 
 /** @type {Map<string, (visit: Visit) => Page>} */
 const pages = new Map(
@@ -29,163 +34,190 @@ const pages = new Map(
 );
 
 const usualPeriodMs = 2000;
-// A refresh that takes longer than this makes the page stale, though it may yet succeed.
+// With no answer for this long the page is stale, though one may yet come.
 const graceMs = 4000;
 
 class Dashboard {
   #root;
+  #session = new Session(() => this.#changeUser());
+  #navigation = new Navigation(this);
   /** @type {Api.Caller | undefined} */
   #caller;
   /** Why a token is asked for; undefined if none is. @type {string | undefined} */
-  #refusal;
-  #name = "";
-  /** @type {Visit["query"]} */
-  #query = {};
-  /** @type {Page | undefined} */
-  #page;
-  /** What is on the screen. @type {{page: Page, view: () => Child, readAtMs: number} | undefined} */
+  #signInReason;
+  /** @type {{visit: Visit, page: Page, failed: boolean} | undefined} */
+  #current;
+  /** What is on the screen, which may be an earlier visit's. @type {{view: () => Child, readAtMs: number} | undefined} */
   #shown;
-  /** @type {{waiting: number, alerts: number} | undefined} */
+  /** @type {Totals | undefined} */
   #totals;
+  /** Why the last read failed. Only an answer clears it. */
   #trouble = "";
+  #requests = new AbortController();
   #turn = 0;
-  #timer = 0;
+  #nextTimer = 0;
+  #graceTimer = 0;
 
   /** @param {Element} root */
   constructor(root) {
     this.#root = root;
+    this.#navigation.open();
   }
 
-  open() {
-    const [, name, query] = /^#?\/?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
-    const known = pages.has(name) ? name : "overview";
-    // Within a page, the old view stays until the new one is ready, so that a filter or a tab does not flash.
-    if (known !== this.#name) this.#shown = undefined;
-    this.#name = known;
-    this.#query = Object.fromEntries(new URLSearchParams(query));
-    this.#page = undefined;
-    this.#trouble = "";
-    void this.refresh();
+  get post() {
+    return this.#caller?.role === "admin" ? poster(this.#session.token) : undefined;
+  }
+
+  /** @param {Visit} visit */
+  open(visit) {
+    const page = (pages.get(visit.page) ?? overviewPage)(visit);
+    // The old view stays until the new one is ready, so that a filter or a tab does not flash.
+    if (visit.page !== this.#current?.visit.page || page.title !== this.#current.page.title) this.#shown = undefined;
+    this.#current = { visit, page, failed: false };
+    this.refresh();
+    resetFields(this.#root);
+    if (!this.#shown) scrollTo(0, 0);
+  }
+
+  /** For when what is shown may be wrong: nothing can be done to it until it has been read again. */
+  refresh() {
+    if (this.#current) this.#current.visit.fresh = false;
+    void this.#poll();
     this.draw();
   }
 
-  // The next refresh is set only when this one has ended, so a slow host is never asked faster than it answers.
-  async refresh() {
-    clearTimeout(this.#timer);
+  #changeUser() {
+    clearNotices();
+    this.#caller = this.#current = this.#totals = this.#signInReason = undefined;
+    this.#navigation.open();
+  }
+
+  // The next poll is set only when this one has ended, so a slow host is never asked faster than it answers.
+  async #poll() {
+    const current = this.#current;
+    if (!current || this.#signInReason !== undefined) return;
     const turn = ++this.#turn;
-    const current = () => turn === this.#turn;
-    this.#timer = setTimeout(() => this.#fail(new Problem(0, { detail: "the host is slow to answer" })), graceMs);
-    try {
-      await this.#load(current);
-    } catch (error) {
-      if (current()) this.#fail(asProblem(error));
+    clearTimeout(this.#nextTimer);
+    this.#requests.abort();
+    // It runs on if another poll takes this one's place, so that clicking about cannot hide a silent host.
+    this.#graceTimer ||= setTimeout(() => this.#fail("the host is slow to answer"), graceMs);
+
+    const read = reader(this.#session.token, (this.#requests = new AbortController()));
+    const answer = await this.#load(current.page, read).catch(asProblem);
+    if (turn !== this.#turn) return;
+    clearTimeout(this.#graceTimer);
+    this.#graceTimer = 0;
+
+    if (!(answer instanceof Problem)) {
+      this.#caller = answer.caller;
+      this.#totals = answer.totals;
+      this.#shown = { view: answer.view, readAtMs: Date.now() };
+      this.#trouble = "";
+      current.visit.fresh = true;
+      this.draw();
+      current.visit.land();
+    } else if (answer.status === 401) {
+      return this.#askForToken(answer.message);
+    } else {
+      this.#fail(answer.message);
     }
-    if (!current()) return;
-    clearTimeout(this.#timer);
-    this.draw();
-    if (this.#refusal !== undefined || document.hidden) return;
-    this.#timer = setTimeout(() => this.refresh(), this.#page?.periodMs ?? usualPeriodMs);
+    if (!document.hidden) this.#nextTimer = setTimeout(() => this.#poll(), current.page.periodMs ?? usualPeriodMs);
   }
 
-  /** @param {() => boolean} current whether no later refresh has begun */
-  async #load(current) {
-    const read = reader();
-    if (!this.#caller) {
-      /** @type {Api.Caller} */
-      const caller = await read("caller");
-      if (!current()) return;
-      if (caller.role === "producer")
-        throw new Problem(401, { detail: "a producer's token cannot read the dashboard" });
-      this.#caller = caller;
-      this.#refusal = undefined;
-    }
-    const page = (this.#page ??= (pages.get(this.#name) ?? overviewPage)({
-      query: this.#query,
-      admin: this.#caller.role === "admin",
-      refresh: () => this.refresh(),
-      redraw: () => this.draw(),
-    }));
-    const [view, totals] = await Promise.all([page.load(read), readTotals(read)]);
-    if (!current()) return;
-    this.#shown = { page, view, readAtMs: Date.now() };
-    this.#totals = totals;
-    this.#trouble = "";
+  /** @type {(page: Page, read: Read) => Promise<{caller: Api.Caller, view: () => Child, totals: Totals}>} */
+  async #load(page, read) {
+    const turn = this.#turn;
+    const caller = this.#caller ?? (await readCaller(read));
+    // The bar is shown even if the page cannot be.
+    if (turn === this.#turn) this.#caller = caller;
+    const refused = (/** @type {unknown} */ error) => {
+      if (error instanceof Problem && error.refused) return () => unshownPage(error.message);
+      throw error;
+    };
+    const [view, totals] = await Promise.all([page.load(read).catch(refused), readTotals(read)]);
+    return { caller, view, totals };
   }
 
-  /** @param {Problem} problem */
-  #fail({ status, message }) {
-    if (status === 401) return this.#askForToken(token.read() ? message : "");
-    // Old data is worth seeing through an outage, but not if the host says that the thing is gone.
-    if ((status >= 400 && status < 500) || this.#shown?.page !== this.#page) this.#shown = undefined;
-    this.#trouble = message;
+  /** @param {string} reason */
+  #fail(reason) {
+    this.#trouble = reason;
+    if (this.#current) {
+      this.#current.failed = true;
+      this.#current.visit.fresh = false;
+    }
     this.draw();
   }
 
   /** @param {string} refusal */
   #askForToken(refusal) {
-    clearTimeout(this.#timer);
-    ++this.#turn;
-    token.drop();
-    this.#caller = this.#page = this.#shown = this.#totals = undefined;
-    this.#refusal = refusal;
+    this.#caller = this.#current = this.#totals = undefined;
+    this.#signInReason = this.#session.token ? refusal : "";
     this.#trouble = "";
-    this.draw();
+    clearNotices();
+    this.#navigation.open();
+  }
+
+  /** @param {Record<string, string>} fields */
+  #signIn({ token, lasting }) {
+    this.#session.signIn(token, lasting !== undefined).catch((error) => {
+      if (this.#signInReason === undefined) return;
+      this.#signInReason = asProblem(error).message;
+      this.draw();
+    });
   }
 
   draw() {
     const stale = this.#trouble !== "" && this.#shown !== undefined;
-    const title = this.#refusal === undefined ? this.#page?.title : "Sign in";
+    const title = this.#signInReason === undefined ? this.#current?.page.title : "Sign in";
     document.title = [stale && "Stale", title, "jobdock"].filter(Boolean).join(" · ");
-    if (this.#refusal !== undefined) {
-      return render(
-        this.#root,
-        signInForm(this.#trouble || this.#refusal, (fields) => {
-          token.drop();
-          token.keep(fields.token, "lasting" in fields);
-          this.open();
-        }),
-      );
-    }
-    const failure = this.#trouble && empty("This page cannot be shown", `${capitalized(this.#trouble)}.`);
-    const loading = !this.#trouble && (!this.#page || this.#shown?.page !== this.#page);
-    render(
-      this.#root,
+    keepingFocus(() => render(this.#root, this.#view()));
+  }
+
+  /** @returns {Child} */
+  #view() {
+    if (this.#signInReason !== undefined) return signInForm(this.#signInReason, (fields) => this.#signIn(fields));
+    if (!this.#current) return null;
+    const { visit, page, failed } = this.#current;
+    const shown = this.#shown;
+    const trouble = this.#trouble;
+    return [
       this.#caller &&
         topBar({
-          page: this.#name,
-          searched: this.#name === "search" ? (this.#query.id ?? "") : "",
+          visit,
           caller: this.#caller,
           totals: this.#totals,
-          stale: this.#trouble !== "",
-          signOut: () => this.#askForToken(""),
+          state: trouble ? "Stale" : visit.fresh ? "Live" : "Loading",
+          signOut: () => this.#session.signOut(),
         }),
-      stale && this.#shown && staleBanner(this.#shown.readAtMs, this.#trouble),
+      trouble && shown && staleBanner(shown.readAtMs, trouble),
       h(
         "main",
-        { key: this.#name, "aria-busy": loading && "true", "data-stale": stale },
-        this.#shown?.view() ?? failure,
+        {
+          key: `${visit.page} ${page.title}`,
+          tabindex: -1,
+          "aria-busy": !visit.fresh && !failed && "true",
+          "data-stale": Boolean(trouble && shown),
+        },
+        shown ? shown.view() : failed && unshownPage(trouble),
       ),
-    );
+    ];
   }
 }
 
 /**
  * A page that needs only SQL is still shown while these cannot be read.
- * @param {import("./api.js").Read} read
+ * @type {(read: Read) => Promise<Totals>}
  */
 async function readTotals(read) {
-  /** @type {[Api.Queue[], Api.Alerts] | undefined} */
-  const answers = await Promise.all([read("queues"), read("alerts")]).catch(() => undefined);
-  return (
-    answers && {
-      waiting: answers[0].reduce((total, queue) => total + queue.waiting, 0),
-      alerts: answers[1].incidents.length,
-    }
-  );
+  try {
+    /** @type {[Api.Queue[], Api.Alerts]} */
+    const [queues, { incidents }] = await Promise.all([read("queues"), read("alerts")]);
+    return { waiting: queues.reduce((total, queue) => total + queue.waiting, 0), alerts: incidents.length };
+  } catch (error) {
+    return asProblem(error);
+  }
 }
 
 const dashboard = new Dashboard(/** @type {Element} */ (document.getElementById("app")));
-addEventListener("hashchange", () => dashboard.open());
 document.addEventListener("visibilitychange", () => document.hidden || dashboard.refresh());
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => dashboard.draw());
-dashboard.open();

@@ -1,12 +1,15 @@
 // Every queue at a glance.
 import { h } from "./dom.js";
 import { count, duration, plural, rate } from "./format.js";
-import { History, legend, metrics, spanTabs } from "./history.js";
-import { address, empty, figure, flowFigures, heading, incidents, queueBadges, queueLink, tabs } from "./parts.js";
+import { History, legend, metrics } from "./history.js";
+import { empty, figure, heading, queueLink, tabs } from "./parts.js";
+import { alertList, flowFigures, queueBadges, retryingFigure, troubleRank } from "./queue_state.js";
+
+/** @typedef {{queue: Api.Queue, flow: Api.QueueRates, alerting: boolean}} Entry */
 
 /** @type {(rates: Api.Rates, queues: Api.Queue[]) => import("./dom.js").View} */
 function totals(rates, queues) {
-  /** @type {(key: keyof Api.Flow) => number} */
+  /** @type {(key: keyof Api.Flow | "retrying") => number} */
   const sum = (key) => rates.queues.reduce((total, flow) => total + flow[key], 0);
   const oldestMs = Math.max(0, ...rates.queues.map((flow) => flow.oldest_ms));
   return h(
@@ -14,33 +17,44 @@ function totals(rates, queues) {
     { "aria-label": "Totals" },
     figure("Depth", count(sum("depth"))),
     figure("Oldest wait", sum("depth") === 0 ? "–" : duration(oldestMs)),
-    figure("Running", count(queues.reduce((total, queue) => total + queue.running, 0))),
+    figure("Inbox", count(rates.inbox.depth)),
     figure("In", rate(sum("rate_in"))),
     figure("Out", rate(sum("rate_out"))),
-    figure("Inbox", count(rates.inbox.depth)),
+    figure("Running", count(queues.reduce((total, queue) => total + queue.running, 0))),
+    retryingFigure(sum("retrying")),
   );
 }
 
-/** @type {(visit: import("./parts.js").Visit) => import("./parts.js").Page} */
-export function overviewPage({ query }) {
-  const history = new History({ span: query.span });
-  const metric = metrics.find(({ name }) => name === query.chart) ?? metrics[0];
+/** @type {(queues: Api.Queue[], rates: Api.Rates, alerts: Api.Alerts) => Entry[]} */
+function worstFirst(queues, rates, { incidents }) {
+  const flows = new Map(rates.queues.map((flow) => [flow.name, flow]));
+  return queues
+    .flatMap((queue) => {
+      const flow = flows.get(queue.name);
+      return flow ? [{ queue, flow, alerting: incidents.some((incident) => incident.queue === queue.name) }] : [];
+    })
+    .sort((one, other) => troubleRank(one.flow, one.alerting) - troubleRank(other.flow, other.alerting));
+}
 
-  /** @type {(queue: Api.Queue, flow: Api.QueueRates, alerts: Api.Alerts) => import("./dom.js").View} */
-  function queueCard(queue, flow, alerts) {
-    const alerting = alerts.incidents.some((incident) => incident.queue === queue.name);
+/** @type {(visit: import("./visit.js").Visit) => import("./parts.js").Page} */
+export function overviewPage(visit) {
+  const history = new History(visit);
+  const metric = metrics.find(({ name }) => name === visit.query.chart) ?? metrics[0];
+
+  /** @type {(entry: Entry, rules: Api.Rule[]) => import("./dom.js").View} */
+  function queueCard({ queue, flow, alerting }, rules) {
     return h(
       "section.card",
-      { key: queue.name, "aria-label": queue.name, "data-alerting": alerting },
+      { key: queue.name, "aria-label": queue.name, "data-alerting": alerting, tabindex: -1 },
       h(
         "header",
         {},
         h("h2", {}, queueLink(queue.name)),
-        queueBadges(queue, alerts),
+        queueBadges(queue),
         h("span.aside", {}, plural(queue.workers, "worker")),
       ),
       h("dl.figures", {}, flowFigures(flow)),
-      history.chart(queue.name, metric, alerts.rules),
+      history.chart(queue.name, metric, rules),
     );
   }
 
@@ -54,27 +68,25 @@ export function overviewPage({ query }) {
         read("alerts"),
         history.update(read),
       ]);
-      const flows = new Map(rates.queues.map((flow) => [flow.name, flow]));
       return () => [
         heading(
           "Overview",
           legend(metric),
           tabs(
             "Chart",
-            metrics.map(({ name }) => [name, address("overview", { ...query, chart: name }), name === metric.name]),
+            metrics.map(({ name }) => [name, visit.changed({ chart: name }), name === metric.name]),
           ),
-          spanTabs("overview", query),
+          history.spanTabs(),
         ),
-        incidents(alerts.incidents),
+        alertList(alerts.incidents),
         totals(rates, queues),
-        queues.length === 0 && empty("No queues yet", 'Declare one under "queues" in events.json, and reload.'),
+        queues.length === 0
+          ? empty("No queues yet", 'Declare one under "queues" in events.json, and reload.')
+          : history.note(),
         h(
           "div.queues",
           {},
-          queues.map((queue) => {
-            const flow = flows.get(queue.name);
-            return flow && queueCard(queue, flow, alerts);
-          }),
+          worstFirst(queues, rates, alerts).map((entry) => queueCard(entry, alerts.rules)),
         ),
       ];
     },

@@ -1,28 +1,21 @@
 // What the pages are made of.
-import { queryText } from "./api.js";
+import { address } from "./address.js";
 import { h } from "./dom.js";
-import { ago, count, duration, indented, moment, percent, rate } from "./format.js";
+import { ago, count, moment } from "./format.js";
 
-/** @import {Query, Read} from "./api.js" */
+/** @import {Query} from "./address.js" */
+/** @import {Read} from "./api.js" */
 /** @import {Child, View} from "./dom.js" */
+/** @import {Visit} from "./visit.js" */
 
 /**
- * @typedef {object} Visit what a page is opened with
- * @property {Record<string, string | undefined>} query of its address
- * @property {boolean} admin
- * @property {() => Promise<void>} refresh reads again now
- * @property {() => void} redraw shows what was last read again
- *
  * @typedef {object} Page
- * @property {string} title
+ * @property {string} title a change of it is a change of subject, which starts at the top
  * @property {number} [periodMs] between refreshes
  * @property {(read: Read) => Promise<() => Child>} load reads what it needs, and returns how to show that
  *
  * @typedef {"" | "good" | "warn" | "bad"} Tone
  */
-
-/** @type {(page: string, query?: Query) => string} */
-export const address = (page, query = {}) => `#/${page}${queryText(query)}`;
 
 /** @type {(text: Child, page: string, query?: Query) => View} */
 export const link = (text, page, query) => h("a", { href: address(page, query) }, text);
@@ -33,7 +26,7 @@ export const queueLink = (name) => link(name, "queue", { name });
 /** @type {(text: string, tone?: Tone) => View} */
 export const badge = (text, tone = "") => h("span.badge", { "data-tone": tone }, text);
 
-/** @type {(text: string, onclick: () => unknown, style?: "" | ".primary" | ".danger") => View} */
+/** @type {(text: string, onclick: () => unknown, style?: "" | ".quiet") => View} */
 export const button = (text, onclick, style = "") => h(`button${style}`, { type: "button", onclick }, text);
 
 /** @type {(time: string, nowMs?: number) => View} */
@@ -45,7 +38,12 @@ export const heading = (title, ...actions) =>
 
 /** @type {(name: string, extras: Child, ...content: Child[]) => View} */
 export const card = (name, extras, ...content) =>
-  h("section.card", { key: name, "aria-label": name }, h("header", {}, h("h2", {}, name), extras), ...content);
+  h(
+    "section.card",
+    { key: name, "aria-label": name, tabindex: -1 },
+    h("header", {}, h("h2", {}, name), extras),
+    ...content,
+  );
 
 /** @type {(title: string, ...advice: Child[]) => View} */
 export const empty = (title, ...advice) => h("div.empty", {}, h("strong", {}, title), h("p", {}, ...advice));
@@ -67,6 +65,39 @@ export const tabs = (name, choices) =>
 
 /** @type {(text: string, href: string | false) => View} */
 export const step = (text, href) => (href ? h("a.button", { href }, text) : h("button", { disabled: true }, text));
+
+/**
+ * @param {{offset: number, shown: number, total: number, pageSize: number}} page
+ * @param {(offset: number | undefined) => string} from the address of another
+ * @returns {Child}
+ */
+export function pager({ offset, shown, total, pageSize }, from) {
+  const end = offset + shown;
+  return (
+    (offset > 0 || end < total) &&
+    h(
+      "footer",
+      {},
+      shown > 0 && h("span.muted", {}, `${count(offset + 1)}–${count(end)} of ${count(total)}`),
+      step("Previous", offset > 0 && from(Math.max(0, Math.min(offset, total) - pageSize) || undefined)),
+      step("Next", end < total && from(end)),
+    )
+  );
+}
+
+/**
+ * For failed rows, which are paged by their ids.
+ * @type {(visit: Visit, total: number, nextBefore: number | null) => Child}
+ */
+export const olderPager = (visit, total, nextBefore) =>
+  (nextBefore !== null || visit.query.before) &&
+  h(
+    "footer",
+    {},
+    h("span.muted", {}, `${count(total)} in all, newest first`),
+    step("Newest", Boolean(visit.query.before) && visit.changed({ before: undefined })),
+    step("Older", nextBefore !== null && visit.changed({ before: nextBefore })),
+  );
 
 /**
  * On a phone each row becomes a block, in which a cell has its column's name as its label.
@@ -106,62 +137,8 @@ export const origin = (job) => job.event && [`${job.event} `, link(job.event_id,
 /** @type {(error: string, href: string) => View} */
 export const errorLink = (error, href) => h("a.clamped", { href }, error || "(no reason given)");
 
-/** @type {(job: Api.Excerpt) => Child} */
-export function payload(job) {
-  const bytes = new TextEncoder().encode(job.data).length;
-  return [
-    h("pre", {}, indented(job.data)),
-    bytes < job.data_bytes && h("p.muted", {}, `The first ${count(bytes)} of ${count(job.data_bytes)} bytes.`),
-  ];
-}
-
 /** @type {(fraction: number) => Tone} */
 export const failureTone = (fraction) => (fraction >= 0.05 ? "bad" : "");
-
-/** @type {(queue: Api.Queue, alerts: Api.Alerts) => Child} */
-export const queueBadges = (queue, alerts) => [
-  queue.paused && badge("Paused", "warn"),
-  queue.workers === 0 && badge("No host", "bad"),
-  alerts.incidents.filter((incident) => incident.queue === queue.name).map(({ rule }) => badge(rule, "bad")),
-];
-
-/** @param {Api.QueueRates} flow */
-function drainFigure(flow) {
-  // A queue that keeps up often holds a few jobs that have just arrived, and they are no backlog.
-  if (flow.oldest_ms < 1000) return figure("Drains in", "–");
-  return flow.drain_ms === null
-    ? figure("Drains in", "Not draining", "warn")
-    : figure("Drains in", duration(flow.drain_ms));
-}
-
-/** @type {(flow: Api.QueueRates) => View[]} */
-export const flowFigures = (flow) => [
-  figure("Depth", count(flow.depth)),
-  figure("Oldest wait", flow.depth === 0 ? "–" : duration(flow.oldest_ms)),
-  drainFigure(flow),
-  figure("In", rate(flow.rate_in)),
-  figure("Out", rate(flow.rate_out)),
-  figure("Failing", percent(flow.failure_rate), failureTone(flow.failure_rate)),
-];
-
-/** @type {(alerts: Api.Incident[]) => Child} */
-export const incidents = (alerts) =>
-  alerts.length > 0 &&
-  h(
-    "ul.incidents",
-    { "aria-label": "Alerts" },
-    alerts.map((alert) =>
-      h("li", { key: alert.id }, h("strong", {}, alert.rule), h("span", {}, alert.text), when(alert.since)),
-    ),
-  );
-
-/** @type {(report: Api.Report) => View} */
-export function reportLines({ changes, refusals, notes }) {
-  /** @type {(lines: string[], label: string, tone: Tone) => View[]} */
-  const items = (lines, label, tone) => lines.map((line) => h("li", {}, badge(label, tone), h("span", {}, line)));
-  const all = [...items(refusals, "Refused", "bad"), ...items(changes, "Changed", "good"), ...items(notes, "Note", "")];
-  return h("ul.report", {}, all.length > 0 ? all : h("li.muted", {}, "Nothing had changed."));
-}
 
 /** @type {(use: (fields: Record<string, string>) => unknown) => (event: SubmitEvent) => void} */
 export const submitted = (use) => (event) => {

@@ -1,24 +1,13 @@
 // The plugins' versions, the hosts that run them, and the ways to change them.
-import { asProblem, post } from "./api.js";
-import { act, ask } from "./dialogs.js";
+import { actionButton } from "./actions.js";
 import { h } from "./dom.js";
 import { capitalized, count, duration, percent, plural } from "./format.js";
-import {
-  badge,
-  button,
-  callout,
-  card,
-  empty,
-  failureTone,
-  figure,
-  heading,
-  reportLines,
-  table,
-  when,
-} from "./parts.js";
+import { badge, callout, card, empty, failureTone, figure, heading, table, when } from "./parts.js";
+import { promote, reload, reportLines, rollBack } from "./rollout_actions.js";
 
 /** @import {Child, View} from "./dom.js" */
-/** @import {Page, Visit} from "./parts.js" */
+/** @import {Page} from "./parts.js" */
+/** @import {Visit} from "./visit.js" */
 
 /**
  * @template Item
@@ -49,64 +38,15 @@ function versions(entries) {
   });
 }
 
-/** @type {(visit: Visit, doing: string, done: string, path: string, body?: object) => Promise<void>} */
-const rollOut = (visit, doing, done, path, body) =>
-  act(visit, doing, async () => {
-    /** @type {(title: string, rollout: Api.Rollout) => void} */
-    const tell = (title, { hosts }) =>
-      void ask(
-        { title },
-        hosts.map((host) => [h("h3", {}, host.host), reportLines(host)]),
-      );
-    try {
-      tell(done, await post(path, body));
-      return `${done}.`;
-    } catch (error) {
-      const { hosts, detail } = asProblem(error).body;
-      if (!hosts) throw error;
-      tell(capitalized(detail), { hosts });
-      return [`${capitalized(detail)}.`, "bad"];
-    }
-  });
-
-/** @param {Visit} visit */
-async function reload(visit) {
-  const fields = await ask(
-    { title: "Reload all hosts?", verb: "Reload" },
-    h("p", {}, "Each host loads its own config and plugin files. No queue stops."),
-    h(
-      "label",
-      {},
-      "Canary share, in percent",
-      h("input", { name: "canary", type: "number", min: 1, max: 100, placeholder: "None: switch at once" }),
-    ),
-  );
-  if (fields)
-    await rollOut(visit, "Reloading", "Reloaded", "reload", fields.canary ? { canary: Number(fields.canary) } : {});
-}
-
 /** @type {(visit: Visit, entries: Api.Plugin[]) => Child} */
 function controls(visit, entries) {
-  const { name } = entries[0];
-  const path = `plugins/${encodeURIComponent(name)}`;
   const canary = entries.find((entry) => entry.state === "canary");
   const earlier = canary
     ? entries.find((entry) => entry.state === "active")?.version
     : entries.find((entry) => entry.previous)?.previous;
-
-  async function promote() {
-    const text = h("p", {}, `Version ${canary?.version} will run all of its jobs, on every host.`);
-    if (await ask({ title: `Promote ${name}?`, verb: "Promote" }, text))
-      await rollOut(visit, "Promoting", "Promoted", `${path}/promote`);
-  }
-  async function rollBack() {
-    const text = h("p", {}, `Every host goes back to ${earlier}. The newer file is never loaded again.`);
-    const question = { title: `Roll back ${name}?`, verb: "Roll back", danger: true };
-    if (await ask(question, text)) await rollOut(visit, "Rolling back", "Rolled back", `${path}/rollback`);
-  }
   return [
-    earlier !== undefined && button("Roll back", rollBack, ".danger"),
-    canary && button("Promote", promote, ".primary"),
+    earlier !== undefined && actionButton(visit, rollBack(visit, entries[0].name, earlier)),
+    canary && actionButton(visit, promote(visit, canary)),
   ];
 }
 
@@ -193,7 +133,7 @@ export const pluginsPage = (visit) => ({
     /** @type {[Api.Plugin[], Api.Host[]]} */
     const [plugins, hosts] = await Promise.all([read("plugins"), read("hosts")]);
     return () => [
-      heading(this.title, visit.admin && button("Reload…", () => reload(visit), ".primary")),
+      heading(this.title, actionButton(visit, reload(visit))),
       plugins.length === 0 && empty("No plugins yet", "Put a .so file in the plugin folder, and reload."),
       groups(plugins, (plugin) => plugin.name).map((entries) => pluginCard(visit, entries)),
       h("h2.section", {}, plural(hosts.length, "host")),

@@ -1,59 +1,71 @@
 // One queue: its figures, its jobs, and the controls.
-import { post } from "./api.js";
-import { act, ask } from "./dialogs.js";
+import { actionButton } from "./actions.js";
+import { address } from "./address.js";
 import { h } from "./dom.js";
-import { capitalized, count, duration, percent, plural, rate } from "./format.js";
-import { History, legend, metrics, spanTabs } from "./history.js";
-import {
-  address,
-  badge,
-  button,
-  card,
-  empty,
-  figure,
-  flowFigures,
-  heading,
-  incidents,
-  link,
-  origin,
-  payload,
-  queueBadges,
-  step,
-  table,
-  tabs,
-  when,
-} from "./parts.js";
+import { count, duration, percent, plural, rate } from "./format.js";
+import { History, legend, metrics } from "./history.js";
+import { badge, card, empty, figure, heading, link, step, table } from "./parts.js";
+import { JobList } from "./queue_jobs.js";
+import { alertList, flowFigures, queueBadges } from "./queue_state.js";
 
-/** @import {Child, View} from "./dom.js" */
+/** @import {Action} from "./actions.js" */
+/** @import {Child} from "./dom.js" */
 
-const pageSize = 25;
-const excerptBytes = 4096;
-const states = /** @type {const} */ (["waiting", "delayed", "running"]);
+/** @type {(name: string) => string} */
+const pathOf = (name) => `queues/${encodeURIComponent(name)}`;
 
-/** @type {(page: Api.JobPage) => View} */
-const jobTable = (page) =>
-  table(page.jobs, (job) => job.id, [
-    [
-      "Job",
-      (job) => [
-        job.job,
-        " ",
-        job.parked && badge("No handler", "bad"),
-        job.host && h("div.muted", {}, `on ${job.host}`),
+/** @type {(queue: Api.Queue) => Action} */
+const pause = ({ name }) => ({
+  label: "Pause",
+  doing: "Pausing",
+  perform: (post) => post(`${pathOf(name)}/pause`).then(() => `Paused ${name}. Running jobs will finish.`),
+});
+
+/** @type {(queue: Api.Queue) => Action} */
+const resume = ({ name }) => ({
+  label: "Resume",
+  style: ".primary",
+  doing: "Resuming",
+  perform: (post) => post(`${pathOf(name)}/resume`).then(() => `Resumed ${name}.`),
+});
+
+/** @type {(queue: Api.Queue, hosts: Api.Host[]) => Action} */
+function scale({ name, workers, scaled_to: scaledTo }, hosts) {
+  const serving = hosts.filter((host) => Object.hasOwn(host.queues, name)).length;
+  const limits = "From 1 to 1000, or auto";
+  return {
+    label: "Scale…",
+    question: {
+      title: `Scale ${name}`,
+      verb: "Scale",
+      content: [
+        h("p", {}, `It has ${plural(workers, "worker")} in all, on ${plural(serving, "host")}.`),
+        h(
+          "label",
+          {},
+          "Workers on each host",
+          h("input", {
+            name: "workers",
+            value: scaledTo ?? "auto",
+            pattern: "[Aa]uto|[1-9][0-9]{0,2}|1000",
+            title: limits,
+            placeholder: "auto",
+            autocomplete: "off",
+          }),
+        ),
+        h("p.muted", {}, `${limits}, which follows each host's config. A number holds across reloads and restarts.`),
       ],
-    ],
-    ["Event", origin],
-    ["Due", (job) => when(job.due_at, Date.parse(page.now))],
-    ["Past attempts", (job) => count(job.attempts), ".number"],
-    [
-      "Payload",
-      (job) => [
-        h("details", {}, h("summary", {}, h("code", {}, job.data.slice(0, 200))), payload(job)),
-        job.error && h("div.error.clamped", { title: job.error }, job.error),
-      ],
-      ".wide",
-    ],
-  ]);
+    },
+    doing: "Scaling",
+    async perform(post, fields) {
+      const wanted = Number(fields.workers) || "auto";
+      await post(`${pathOf(name)}/scale`, { workers: wanted });
+      return wanted === "auto"
+        ? `${name} follows its config again.`
+        : `Scaled ${name} to ${plural(wanted, "worker")} on each host.`;
+    },
+  };
+}
 
 /** @type {(jobs: Api.JobRates[]) => Child} */
 const activity = (jobs) =>
@@ -71,74 +83,21 @@ const activity = (jobs) =>
         ]),
   );
 
-/** @type {(visit: import("./parts.js").Visit) => import("./parts.js").Page} */
+/** @type {(visit: import("./visit.js").Visit) => import("./parts.js").Page} */
 export function queuePage(visit) {
-  const { name = "", state = "waiting" } = visit.query;
-  const offset = Number(visit.query.offset ?? 0);
-  const path = `queues/${encodeURIComponent(name)}`;
-  const history = new History({ span: visit.query.span, queue: name });
-
-  const pause = () =>
-    act(visit, "Pausing", () => post(`${path}/pause`).then(() => `Paused ${name}. Running jobs will finish.`));
-  const resume = () => act(visit, "Resuming", () => post(`${path}/resume`).then(() => `Resumed ${name}.`));
-
-  /** @param {Api.Queue} queue */
-  async function scale(queue) {
-    const fields = await ask(
-      { title: `Scale ${name}`, verb: "Scale" },
-      h(
-        "label",
-        {},
-        "Workers on each host",
-        h("input", { name: "workers", type: "number", min: 1, placeholder: "As configured", value: queue.scaled_to }),
-      ),
-      h("p.muted", {}, "A number holds across reloads and restarts. Leave it empty to follow the config again."),
-    );
-    if (!fields) return;
-    await act(visit, "Scaling", async () => {
-      const { workers } = await post(`${path}/scale`, { workers: fields.workers ? Number(fields.workers) : "auto" });
-      return workers === "auto"
-        ? `${name} follows its config again.`
-        : `Scaled ${name} to ${plural(workers, "worker")} on each host.`;
-    });
-  }
-
-  /** @type {(queue: Api.Queue, page: Api.JobPage) => View} */
-  function jobs(queue, page) {
-    const end = offset + page.jobs.length;
-    const from = (/** @type {number} */ start) => address("queue", { ...visit.query, offset: start || undefined });
-    const choices = tabs(
-      "State",
-      states.map((each) => [
-        `${capitalized(each)} ${count(queue[each])}`,
-        address("queue", { ...visit.query, state: each, offset: undefined }),
-        each === state,
-      ]),
-    );
-    return card(
-      "Jobs",
-      h("span.aside", {}, choices),
-      page.jobs.length > 0 ? jobTable(page) : empty(`No ${offset > 0 ? "more " : ""}${state} jobs`),
-      (offset > 0 || end < page.total) &&
-        h(
-          "footer",
-          {},
-          page.jobs.length > 0 && h("span.muted", {}, `${count(offset + 1)}–${count(end)} of ${count(page.total)}`),
-          step("Previous", offset > 0 && from(Math.max(0, Math.min(offset, page.total) - pageSize))),
-          step("Next", end < page.total && from(end)),
-        ),
-    );
-  }
-
+  const { name = "" } = visit.query;
+  const history = new History(visit, name);
+  const jobs = new JobList(visit);
   return {
     title: name,
     async load(read) {
-      /** @type {[Api.JobPage, Api.Queue[], Api.Rates, Api.Alerts, void]} */
-      const [page, queues, rates, alerts] = await Promise.all([
-        read(`${path}/jobs`, { state, offset, limit: pageSize, excerpt: excerptBytes }),
+      /** @type {[Api.JobPage, Api.Queue[], Api.Rates, Api.Alerts, Api.Host[], void]} */
+      const [page, queues, rates, alerts, hosts] = await Promise.all([
+        jobs.read(read, pathOf(name)),
         read("queues"),
         read("rates"),
         read("alerts"),
+        read("hosts"),
         history.update(read),
       ]);
       const queue = queues.find((each) => each.name === name);
@@ -146,14 +105,12 @@ export function queuePage(visit) {
       if (!queue || !flow) return () => empty("This queue has been removed", link("Back to the overview", "overview"));
       return () => [
         heading(
-          [name, queueBadges(queue, alerts)],
+          [name, queueBadges(queue)],
           step("Failed jobs", address("failed", { queue: name })),
-          visit.admin && [
-            button("Scale…", () => scale(queue)),
-            queue.paused ? button("Resume", resume, ".primary") : button("Pause", pause),
-          ],
+          actionButton(visit, scale(queue, hosts)),
+          actionButton(visit, queue.paused ? resume(queue) : pause(queue)),
         ),
-        incidents(alerts.incidents.filter((incident) => incident.queue === name)),
+        alertList(alerts.incidents.filter((incident) => incident.queue === name)),
         h(
           "dl.figures.card.totals",
           {},
@@ -162,7 +119,7 @@ export function queuePage(visit) {
         ),
         card(
           "History",
-          h("span.aside", {}, spanTabs("queue", visit.query)),
+          h("span.aside", {}, history.spanTabs()),
           h(
             "div.charts",
             {},
@@ -175,9 +132,10 @@ export function queuePage(visit) {
               ),
             ),
           ),
+          history.note(),
         ),
         activity(flow.jobs),
-        jobs(queue, page),
+        jobs.card(queue, page),
       ];
     },
   };

@@ -1,18 +1,22 @@
 // Retrying and forgetting failed rows, whether one, a selection or all that match.
-import { post } from "./api.js";
-import { act, ask } from "./dialogs.js";
+import { actionButton } from "./actions.js";
 import { h } from "./dom.js";
 import { count, plural } from "./format.js";
-import { badge, button } from "./parts.js";
+import { badge } from "./parts.js";
 
+/** @import {Action, Outcome} from "./actions.js" */
 /** @import {Child} from "./dom.js" */
-/** @import {Tone, Visit} from "./parts.js" */
+/** @import {Visit} from "./visit.js" */
 
 /**
  * @typedef {object} Selection
- * @property {object} filter as the API takes it
+ * @property {string} label follows the verb on the buttons
+ * @property {Child} description of the rows, for the question
+ * @property {object} filter the same rows, as the API takes them
  * @property {number} size
- * @property {boolean} compensated whether any of the rows may be
+ * @property {boolean} dead whether they are dead letters
+ * @property {boolean} mayNeedForce whether a plain retry may skip some of them
+ * @property {Child} [warning] against retrying them
  * @property {() => void} [gone] called once none of them is left
  */
 
@@ -22,51 +26,66 @@ export const rowBadges = (row) => [
   row.compensated && badge("Compensated", "warn"),
 ];
 
-/** @type {(done: string, skipped: Api.RowReport["skipped"]) => [string, Tone]} */
-function outcome(done, skipped) {
-  if (skipped.length === 0) return [done, "good"];
+/** @type {(selection: Selection, size?: number) => string} */
+const amount = (selection, size = selection.size) => plural(size, selection.dead ? "dead letter" : "job");
+
+/** @type {(verb: string, changed: number, report: Api.RowReport, selection: Selection) => Outcome} */
+function outcome(verb, changed, { skipped }, selection) {
+  if (skipped.length === 0) selection.gone?.();
+  const missing = selection.size - changed - skipped.length;
+  const done = `${verb} ${amount(selection, changed)}.${missing > 0 ? ` ${count(missing)} had gone already.` : ""}`;
+  if (skipped.length === 0) return done;
   const reasons = [...new Set(skipped.map(({ reason }) => reason))];
   const more = reasons.length > 3 ? `; and ${plural(reasons.length - 3, "other reason")}` : "";
-  return [`${done} Skipped ${count(skipped.length)}: ${reasons.slice(0, 3).join("; ")}${more}.`, "warn"];
+  const advice = skipped.some(({ forceable }) => forceable) ? " To include those, retry and tick the box." : "";
+  return [`${done} Skipped ${count(skipped.length)}: ${reasons.slice(0, 3).join("; ")}${more}.${advice}`, "warn"];
 }
 
-/** @type {(visit: Visit, selection: Selection) => Promise<void>} */
-async function retry(visit, { filter, size, compensated, gone }) {
-  const fields = await ask(
-    { title: `Retry ${plural(size, "job")}?`, verb: "Retry" },
-    h("p", {}, "Each goes to the end of its queue with fresh attempts, and leaves this list."),
-    compensated &&
-      h(
-        "label.check",
-        {},
-        h("input", { type: "checkbox", name: "force" }),
-        "Include compensated jobs, though their on_failure job has been queued already",
-      ),
-  );
-  if (!fields) return;
-  await act(visit, "Retrying", async () => {
-    /** @type {Api.RowReport} */
-    const { retried = 0, skipped } = await post("failed/retry", { ...filter, force: "force" in fields });
-    if (skipped.length === 0) gone?.();
-    return outcome(`Retried ${plural(retried, "job")}.`, skipped);
-  });
-}
+/** @type {(selection: Selection) => Action} */
+const retry = (selection) => ({
+  label: `Retry ${selection.label}`.trim(),
+  style: ".primary",
+  question: {
+    title: `Retry ${amount(selection)}?`,
+    verb: "Retry",
+    content: [
+      selection.description,
+      selection.warning,
+      h("p", {}, "Each goes to the end of its queue with fresh attempts, and leaves the list."),
+      selection.mayNeedForce &&
+        h(
+          "label.check",
+          {},
+          h("input", { type: "checkbox", name: "force" }),
+          selection.dead
+            ? "Include dead letters whose job has run again since, though they would undo its work"
+            : "Include compensated jobs, though their on_failure job has been queued already",
+        ),
+    ],
+  },
+  doing: "Retrying",
+  async perform(post, fields) {
+    const report = await post("failed/retry", { ...selection.filter, force: "force" in fields });
+    return outcome("Retried", report.retried, report, selection);
+  },
+});
 
-/** @type {(visit: Visit, selection: Selection) => Promise<void>} */
-async function forget(visit, { filter, size, gone }) {
-  const question = { title: `Forget ${plural(size, "job")}?`, verb: "Forget", danger: true };
-  if (!(await ask(question, h("p", {}, "This deletes the payload and the error for good. Nothing will run.")))) return;
-  await act(visit, "Forgetting", async () => {
-    /** @type {Api.RowReport} */
-    const { forgotten = 0, skipped } = await post("failed/forget", filter);
-    gone?.();
-    return outcome(`Forgot ${plural(forgotten, "job")}.`, skipped);
-  });
-}
+/** @type {(selection: Selection) => Action} */
+const forget = (selection) => ({
+  label: `Forget ${selection.label}`.trim(),
+  style: ".danger",
+  question: {
+    title: `Forget ${amount(selection)}?`,
+    verb: "Forget",
+    danger: true,
+    content: [selection.description, h("p", {}, "This deletes the payload and the error for good. Nothing will run.")],
+  },
+  doing: "Forgetting",
+  async perform(post) {
+    const report = await post("failed/forget", selection.filter);
+    return outcome("Forgot", report.forgotten, report, selection);
+  },
+});
 
-/** @type {(visit: Visit, which: string, selection: Selection) => Child} */
-export const rowButtons = (visit, which, selection) =>
-  visit.admin && [
-    button(`Forget ${which}`.trim(), () => forget(visit, selection), ".danger"),
-    button(`Retry ${which}`.trim(), () => retry(visit, selection), ".primary"),
-  ];
+/** @type {(visit: Visit, selection: Selection) => Child} */
+export const rowButtons = (visit, selection) => [forget, retry].map((action) => actionButton(visit, action(selection)));

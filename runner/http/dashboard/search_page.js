@@ -1,8 +1,8 @@
 // What became of an event id or a trace id, in words.
+import { address, positiveNumber } from "./address.js";
 import { h } from "./dom.js";
-import { capitalized, duration, plural } from "./format.js";
+import { capitalized, duration, moment, plural } from "./format.js";
 import {
-  address,
   badge,
   callout,
   card,
@@ -10,40 +10,46 @@ import {
   errorLink,
   heading,
   link,
+  olderPager,
   origin,
   queueLink,
   table,
   when,
 } from "./parts.js";
+import { storedText } from "./payload.js";
 import { rowBadges } from "./row_actions.js";
 
 /** @import {Child, View} from "./dom.js" */
-/** @typedef {{found: Api.Found, bindings: Api.Bindings, queues: Api.Queue[], plugins: Api.Plugin[]}} State */
+/** @import {Visit} from "./visit.js" */
+/** @typedef {{bindings: Api.Bindings, queues: Api.Queue[], plugins: Api.Plugin[]}} State */
 
+const fewEvents = 5;
 /** @type {Record<string, import("./parts.js").Tone>} */
 const tones = { done: "good", failed: "bad", discarded: "warn", delayed: "warn" };
 
-/** @type {(listener: Api.Listener | undefined, state: State) => string} */
-function obstacle(listener, { queues, plugins }) {
-  const queue = queues.find(({ name }) => name === listener?.queue);
-  if (!listener || !queue) return "";
-  if (queue.paused) return " Its queue is paused.";
-  if (queue.workers === 0) return " No host serves its queue.";
-  return plugins.some(({ jobs }) => jobs.includes(listener.job)) ? "" : ` No plugin provides ${listener.job}.`;
+/** @type {(status: Api.Status, listener: Api.Listener | undefined, state: State) => string} */
+function obstacle(status, listener, { queues, plugins }) {
+  if (status.paused) return " Its queue is paused.";
+  if (queues.find(({ name }) => name === status.queue)?.workers === 0) return " No host serves its queue.";
+  if (!listener || plugins.some(({ jobs }) => jobs.includes(listener.job))) return "";
+  return ` No plugin provides ${listener.job}.`;
 }
 
-/** @type {(status: Api.Status, listener: Api.Listener | undefined, state: State) => string} */
+/** @type {(status: Api.Status, listener: Api.Listener | undefined, state: State) => Child} */
 function explanation(status, listener, state) {
   const attempts = plural(status.attempts, "attempt");
   switch (status.state) {
     case "waiting":
-      return `Waits behind ${plural(status.position, "job")}.${obstacle(listener, state)}`;
+      return `Waits behind ${plural(status.position, "job")}.${obstacle(status, listener, state)}`;
     case "delayed":
-      return `Is not due yet${status.attempts > 0 ? `, after ${attempts}` : ""}.${obstacle(listener, state)}`;
+      return [
+        status.due_at ? ["Is due ", when(status.due_at), `, at ${moment(status.due_at)}`] : "Is not due yet",
+        `${status.attempts > 0 ? `, after ${attempts}` : ""}.${obstacle(status, listener, state)}`,
+      ];
     case "running":
       return `Is on attempt ${status.attempts}.`;
     case "failed":
-      return `Gave up after ${attempts}.`;
+      return `Gave up after ${attempts}.${status.row_gone ? " The failed job has been forgotten, or has expired." : ""}`;
     case "discarded":
       return "Was dropped on purpose.";
     case "skipped":
@@ -55,91 +61,106 @@ function explanation(status, listener, state) {
   }
 }
 
-/** @type {(listener: Api.Listener | undefined) => Child} */
-const queueOf = (listener) => listener && queueLink(listener.queue);
+/** @type {(status: Api.Status) => View} */
+const stateBadge = ({ state, row_gone: gone }) => (gone ? badge("Forgotten") : badge(capitalized(state), tones[state]));
 
-/** @type {(event: Api.FoundEvent, state: State) => View} */
-function eventCard(event, state) {
+/** @type {(visit: Visit, event: Api.FoundEvent, state: State) => View} */
+function eventCard(visit, event, state) {
   const bound = state.bindings.events.find(({ name }) => name === event.event);
   const listenerOf = (/** @type {Api.Status} */ status) => bound?.listeners.find(({ name }) => name === status.name);
-  const rowOf = (/** @type {Api.Status} */ status) =>
-    state.found.failed.find(
-      (row) => row.event === event.event && row.event_id === event.id && row.listener === status.name,
-    );
   const name = `${event.event} ${event.id}`;
+  const caused = event.caused && badge("Same trace", "warn");
   if (event.listeners.length === 0) {
     const why = bound?.track_ms
       ? `Its status was kept for ${duration(bound.track_ms)} after its last job ended.`
       : "It keeps no status.";
     return card(
       name,
-      null,
+      caused,
       h("p.muted", {}, `${bound ? why : "No such event is bound now."} Only its failed jobs leave a trace.`),
     );
   }
   return card(
     name,
-    null,
+    caused,
     table(event.listeners, (status) => status.name, [
       ["Listener", (status) => status.name, ".fifth"],
-      ["Queue", (status) => queueOf(listenerOf(status)), ".fifth"],
-      ["State", (status) => badge(capitalized(status.state), tones[status.state])],
+      ["Queue", (status) => status.queue && queueLink(status.queue), ".fifth"],
+      ["State", stateBadge],
       [
         "What happened",
-        (status) => {
-          const row = rowOf(status);
-          return [
-            explanation(status, listenerOf(status), state),
-            " ",
-            row && link("Open the failed job", "row", { id: row.id }),
-            status.detail && h(status.state === "done" ? "pre" : "pre.error", {}, status.detail),
-          ];
-        },
+        (status) => [
+          explanation(status, listenerOf(status), state),
+          " ",
+          status.row !== null && link("Open the failed job", "row", { id: status.row }),
+          status.detail &&
+            storedText(visit, `${name} ${status.name}`, status.detail, status.state === "done" ? "" : ".error"),
+        ],
         ".wide",
       ],
     ]),
   );
 }
 
-/** @type {(rows: Api.Row[]) => Child} */
-const failedRows = (rows) =>
-  rows.length > 0 &&
+/** @type {(visit: Visit, found: Api.Found) => Child} */
+const failedRows = (visit, found) =>
+  found.failed_total > 0 &&
   card(
     "Failed jobs",
-    null,
-    table(rows, (row) => row.id, [
+    h("span.aside", {}, plural(found.failed_total, "job")),
+    table(found.failed, (row) => row.id, [
       ["Error", (row) => errorLink(row.error, address("row", { id: row.id })), ".wide"],
       ["Job", (row) => [row.job, " ", rowBadges(row)]],
       ["Event", origin],
       ["Failed", (row) => when(row.failed_at)],
     ]),
+    olderPager(visit, found.failed_total, found.next_before),
   );
 
-/** @type {(visit: import("./parts.js").Visit) => import("./parts.js").Page} */
-export const searchPage = ({ query: { id } }) => ({
-  title: id ? `Search: ${id}` : "Search",
-  periodMs: 5000,
-  async load(read) {
-    if (!id)
-      return () => [heading(this.title), empty("What became of an event?", "Enter its id or its trace id above.")];
-    /** @type {[Api.Found, Api.Bindings, Api.Queue[], Api.Plugin[]]} */
-    const [found, bindings, queues, plugins] = await Promise.all([
-      read("search", { id, excerpt: 0 }),
-      read("bindings"),
-      read("queues"),
-      read("plugins"),
-    ]);
-    return () => [
-      heading(this.title),
-      found.database_error && callout("warn", `Failed jobs could not be searched: ${found.database_error}`),
-      found.events.length + found.failed.length === 0 &&
-        empty(
-          "Nothing is known of this id",
-          "The event may never have been sent, may still be in the inbox, or ended long enough ago that its status ",
-          "has expired. A trace id finds only events with a failed job; the host's log has the others.",
-        ),
-      found.events.map((event) => eventCard(event, { found, bindings, queues, plugins })),
-      failedRows(found.failed),
-    ];
-  },
-});
+/** @type {(found: Api.Found) => Child} */
+const remarks = (found) => [
+  found.redis_error && callout("warn", `Only failed jobs could be searched: ${found.redis_error}`),
+  found.database_error && callout("warn", `Failed jobs could not be searched: ${found.database_error}`),
+  found.failed.some((row) => row.caused) &&
+    callout("bad", "This event's handlers emitted further events, and a job of the same trace has failed."),
+  found.events.length + found.failed_total === 0 &&
+    !found.redis_error &&
+    empty(
+      "Nothing is known of this id",
+      "The event may never have been sent, may still be in the inbox, or ended long enough ago that its status ",
+      "has expired. A trace id finds only events with a failed job; the host's log has the others.",
+    ),
+];
+
+/** @type {(read: import("./api.js").Read) => Promise<State>} */
+async function readState(read) {
+  const [bindings, queues, plugins] = await Promise.all([read("bindings"), read("queues"), read("plugins")]);
+  return { bindings, queues, plugins };
+}
+
+/** @type {(visit: Visit) => import("./parts.js").Page} */
+export function searchPage(visit) {
+  const { id } = visit.query;
+  return {
+    title: id ? `Search: ${id}` : "Search",
+    periodMs: 5000,
+    async load(read) {
+      if (!id)
+        return () => [heading(this.title), empty("What became of an event?", "Enter its id or its trace id above.")];
+      /** @type {Api.Found} */
+      const found = await read("search", { id, before: positiveNumber(visit.query.before), excerpt: 0 });
+      // It only explains events, and there are none while Redis is down.
+      const state = found.events.length > 0 && (await readState(read));
+      const cards = () => state && found.events.map((event) => eventCard(visit, event, state));
+      // A trace may have a card for each row, and the rows would be far below them.
+      const rowsFirst = found.events.length > fewEvents;
+      return () => [
+        heading(this.title),
+        remarks(found),
+        !rowsFirst && cards(),
+        failedRows(visit, found),
+        rowsFirst && cards(),
+      ];
+    },
+  };
+}

@@ -1,9 +1,12 @@
 // <time-chart> draws its `model` with Chart.js, but only while it is on the screen.
 import { moment } from "./format.js";
+import { timeLabel, timeTicks } from "./time_axis.js";
 
 /**
  * @typedef {object} ChartModel
  * @property {number[]} times in Unix ms
+ * @property {number} fromMs where the axis starts
+ * @property {number} toMs
  * @property {number} stepMs times that are further apart have a gap between them
  * @property {{label: string, color: string, values: number[]}[]} lines a colour is a CSS variable's name
  * @property {{label: string, value: number}[]} levels of alerts, highest first
@@ -12,31 +15,17 @@ import { moment } from "./format.js";
  * @property {number} [tick] between its labels, where powers of ten do not suit
  */
 
-const minuteMs = 60_000;
-const dayMs = 1440 * minuteMs;
-const tickStepsMs = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880].map((minutes) => minutes * minuteMs);
-const fewestSteps = 60;
+/** @param {import("chart.js").Scale} axis */
+function placeTimeTicks(axis) {
+  axis.ticks = timeTicks(axis.min, axis.max, Math.min(8, axis.chart.width / 65)).map((value) => ({ value }));
+}
 
 /**
- * At round local times.
- * @param {import("chart.js").Scale} axis
+ * No line leads to such a step, so it needs a dot.
+ * @type {(model: ChartModel, at: number) => boolean}
  */
-function placeTimeTicks(axis) {
-  const most = Math.min(8, axis.chart.width / 65);
-  const step = tickStepsMs.find((ms) => (axis.max - axis.min) / ms <= most) ?? 4 * dayMs;
-  const offset = new Date(axis.max).getTimezoneOffset() * minuteMs;
-  axis.ticks = [];
-  for (let value = Math.ceil((axis.min - offset) / step) * step + offset; value <= axis.max; value += step) {
-    axis.ticks.push({ value });
-  }
-}
-
-/** @type {(ms: string | number) => string} */
-function timeLabel(ms) {
-  const time = new Date(ms);
-  if (time.getHours() + time.getMinutes() === 0) return time.toLocaleDateString([], { month: "short", day: "numeric" });
-  return time.toLocaleTimeString([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
-}
+const standsAlone = ({ times, stepMs }, at) =>
+  times[at - 1] !== times[at] - stepMs && times[at + 1] !== times[at] + stepMs;
 
 class TimeChart extends HTMLElement {
   /** @type {ChartModel | undefined} */
@@ -91,6 +80,7 @@ class TimeChart extends HTMLElement {
     });
     const { datasets } = this.#chart.data;
     datasets.length = Math.min(datasets.length, model.lines.length);
+    const dotRadius = this.#font().size / 5;
     model.lines.forEach(({ label, color, values }, index) => {
       // A dataset that stays the same object keeps its tooltip open.
       Object.assign((datasets[index] ??= { data: [] }), {
@@ -100,6 +90,9 @@ class TimeChart extends HTMLElement {
         backgroundColor: `${this.#color(color)}22`,
         fill: model.lines.length === 1,
         spanGaps: model.stepMs,
+        pointRadius: values.map((_, at) => (standsAlone(model, at) ? dotRadius : 0)),
+        pointBackgroundColor: this.#color(color),
+        clip: false,
       });
     });
     this.#chart.options = this.#options(model);
@@ -110,26 +103,24 @@ class TimeChart extends HTMLElement {
    * @param {ChartModel} model
    * @returns {import("chart.js").ChartOptions<"line">}
    */
-  #options({ times, stepMs, format, top, tick }) {
-    const max = times.at(-1) ?? Date.now();
-    const min = Math.min(times[0] ?? max, max - fewestSteps * stepMs);
+  #options({ fromMs, toMs, format, top, tick }) {
     const ticks = { color: this.#color("--muted"), font: this.#font() };
     const grid = { color: this.#color("--line"), drawBorder: false, tickColor: "transparent" };
     return {
       animation: false,
       maintainAspectRatio: false,
       parsing: false,
-      layout: { padding: { top: 4 } },
+      layout: { padding: { top: 4, right: 4 } },
       interaction: { mode: "index", intersect: false },
-      elements: { point: { radius: 0 }, line: { borderWidth: ticks.font.size / 6, borderJoinStyle: "round" } },
+      elements: { line: { borderWidth: ticks.font.size / 6, borderJoinStyle: "round" } },
       scales: {
         x: {
           type: "linear",
-          min,
-          max,
+          min: fromMs,
+          max: toMs,
           afterBuildTicks: placeTimeTicks,
           grid: { ...grid, drawOnChartArea: false },
-          ticks: { ...ticks, maxRotation: 0, callback: timeLabel },
+          ticks: { ...ticks, maxRotation: 0, callback: (ms) => timeLabel(Number(ms)) },
         },
         y: {
           min: 0,

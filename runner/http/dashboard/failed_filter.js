@@ -1,0 +1,95 @@
+// Which failed jobs are meant: as a form, and in words.
+import { address } from "./address.js";
+import { h } from "./dom.js";
+import { moment } from "./format.js";
+import { figure, step, submitted } from "./parts.js";
+
+/** @import {Child, View} from "./dom.js" */
+/** @import {Visit} from "./visit.js" */
+
+/** @typedef {{dead: boolean, queue: string, job: string, error: string, since: string, cause: string}} Filter */
+
+const ages = [
+  ["", "Any time"],
+  ["15m", "15 minutes"],
+  ["1h", "1 hour"],
+  ["24h", "24 hours"],
+  ["7d", "7 days"],
+];
+
+/** In an address, what a change of the filter must reset. */
+export const firstPages = { before: undefined, cause_offset: undefined };
+
+/** @type {(query: Visit["query"]) => Filter} */
+export const filterOf = ({ dead, queue = "", job = "", error = "", since = "", cause = "" }) => ({
+  dead: dead === "true",
+  queue,
+  job,
+  error,
+  since,
+  cause,
+});
+
+/** @type {(filter: Filter) => boolean} */
+export const narrows = ({ queue, job, error, since, cause }) => Boolean(queue || job || error || since || cause);
+
+/** @type {(filter: Filter) => string} */
+export const unfiltered = ({ dead }) => address("failed", { dead: dead || undefined });
+
+/** @type {(name: string, label: string, value: string, options: string[][]) => View} */
+const choice = (name, label, value, options) =>
+  h(
+    "label",
+    {},
+    label,
+    h(
+      "select",
+      { name, value, "aria-label": label, onchange: (/** @type {any} */ event) => event.target.form.requestSubmit() },
+      [...options, ...(options.some(([each]) => each === value) ? [] : [[value, value]])].map(([each, text]) =>
+        h("option", { key: each, value: each }, text),
+      ),
+    ),
+  );
+
+/** @type {(visit: Visit, queues: Api.Queue[]) => View} */
+export function filterForm(visit, queues) {
+  const filter = filterOf(visit.latestQuery);
+  return h(
+    "form.filters",
+    { "aria-label": "Filter", onsubmit: submitted((fields) => visit.go(visit.changed({ ...fields, ...firstPages }))) },
+    choice("queue", "Queue", filter.queue, [["", "All queues"], ...queues.map(({ name }) => [name, name])]),
+    choice("since", "Within", filter.since, ages),
+    h("label", {}, "Job", h("input", { name: "job", value: filter.job, placeholder: "Its exact name" })),
+    h("label", {}, "Error", h("input", { name: "error", value: filter.error, placeholder: "Any part of it" })),
+    h("div.actions", {}, h("button", {}, "Filter"), narrows(filter) && step("Clear", unfiltered(filter))),
+  );
+}
+
+/**
+ * The rows that `counted` has counted, and no others: not one that has failed since, nor another span of time.
+ * @param {Filter} filter
+ * @param {Api.Causes} counted what the host answered for that filter
+ * @returns {{filter: object, description: Child}}
+ */
+export function countedRows(filter, counted) {
+  const bounded = { ...filter, since: counted.since ?? "", before: counted.newest_id + 1, at_most: counted.rows };
+  const cause = filter.cause ? counted.causes[0] : undefined;
+  /** @type {[string, Child][]} */
+  const terms = [
+    ["Cause", cause && h("span.clamped", {}, cause.error || "(no reason given)")],
+    ["Queue", cause?.queue ?? filter.queue],
+    ["Job", cause?.job ?? filter.job],
+    ["Error contains", filter.error],
+    ["Failed since", counted.since && moment(counted.since)],
+  ];
+  return {
+    filter: Object.fromEntries(Object.entries(bounded).filter(([, value]) => value !== "")),
+    description: narrows(filter)
+      ? h(
+          "dl.terms",
+          {},
+          terms.map(([name, value]) => value && figure(name, value)),
+        )
+      : h("p", {}, h("strong", {}, "No filter is set:"), " these are all of them, of every queue and cause."),
+  };
+}

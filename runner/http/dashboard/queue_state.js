@@ -1,0 +1,84 @@
+// How a queue is doing: its figures, its badges, and the alerts about it.
+import { address } from "./address.js";
+import { h } from "./dom.js";
+import { compact, count, duration, percent, rate } from "./format.js";
+import { badge, failureTone, figure, when } from "./parts.js";
+
+/** @import {Child, View} from "./dom.js" */
+
+/** @type {(queue: Api.Queue) => Child} */
+export const queueBadges = (queue) => [
+  queue.paused && badge("Paused", "warn"),
+  queue.workers === 0 && badge("No host", "bad"),
+];
+
+/** @type {(flow: Api.QueueRates) => boolean} */
+const notDraining = ({ trend }) => trend === "steady" || trend === "growing";
+
+/** @param {Api.QueueRates} flow */
+function drainFigure(flow) {
+  if (flow.trend === "paused") return figure("Drains in", "Paused", "warn");
+  if (flow.trend === "no_host") return figure("Drains in", "No host", "warn");
+  if (notDraining(flow)) return figure("Drains in", "Not draining", "warn");
+  return figure("Drains in", flow.trend === "draining" ? duration(flow.drain_ms ?? 0) : "–");
+}
+
+/** @type {(jobs: number) => View} */
+export const retryingFigure = (jobs) =>
+  figure("To retry", jobs < 100_000 ? count(jobs) : compact(jobs), jobs > 0 ? "warn" : "");
+
+/** @type {(flow: Api.QueueRates) => View[]} */
+export const flowFigures = (flow) => [
+  figure("Depth", count(flow.depth)),
+  figure("Oldest wait", flow.depth === 0 ? "–" : duration(flow.oldest_ms)),
+  drainFigure(flow),
+  figure("In", rate(flow.rate_in)),
+  figure("Out", rate(flow.rate_out)),
+  figure("Failing", percent(flow.failure_rate), failureTone(flow.failure_rate)),
+  retryingFigure(flow.retrying),
+];
+
+/**
+ * Lower is worse. It goes by kinds of trouble and not by figures, so that cards seldom change places.
+ * @type {(flow: Api.QueueRates, alerting: boolean) => number}
+ */
+export const troubleRank = (flow, alerting) =>
+  [
+    alerting,
+    flow.trend === "no_host" || notDraining(flow),
+    flow.trend === "paused" || flow.trend === "draining",
+    flow.retrying > 0 || failureTone(flow.failure_rate) !== "",
+    true,
+  ].indexOf(true);
+
+/**
+ * Where to look into it.
+ * @param {Api.Incident} incident
+ */
+function addressOf({ kind, queue, subject_type: type }) {
+  if (kind === "dead_letters") return address("failed", { dead: true, queue: queue ?? "" });
+  if (kind === "failed") return address("failed", { queue: queue ?? "" });
+  return type === "queue" ? address("queue", { name: queue ?? "" }) : type !== "inbox" && address("plugins");
+}
+
+/**
+ * Rules that differ only in their threshold share a line, which has the words of the highest.
+ * @type {(incidents: Api.Incident[]) => Child}
+ */
+export function alertList(incidents) {
+  const keyOf = (/** @type {Api.Incident} */ each) => `${each.kind} ${each.subject_type} ${each.subject}`;
+  const lines = [...new Set(incidents.map(keyOf))].map((key) => {
+    const same = incidents.filter((incident) => keyOf(incident) === key);
+    const { since } = same[0];
+    same.sort((one, other) => other.threshold - one.threshold);
+    const href = addressOf(same[0]);
+    return h(
+      "li",
+      { key },
+      h("strong", {}, same.map(({ rule }) => rule).join(", ")),
+      href ? h("a", { href }, same[0].text) : h("span", {}, same[0].text),
+      when(since),
+    );
+  });
+  return lines.length > 0 && h("ul.incidents", { "aria-label": "Alerts" }, lines);
+}
