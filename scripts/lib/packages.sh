@@ -9,7 +9,7 @@ run_packages=(
 test_packages=(
   clang dpkg-dev faketime file gdb git libc++-dev libc++abi-dev libgmock-dev libgtest-dev librapidcheck-dev
   make mariadb-client-core mariadb-server-core openssl procps time python3
-  chromium composer php-cli php-laravel-framework php-mysql php-redis php-sqlite3
+  chromium firefox-esr composer php-cli php-laravel-framework php-mysql php-redis php-sqlite3
 )
 lint_packages=(
   clang clang-format clang-tidy clang-tools flake8 git lua-check mypy php-codesniffer python3 shellcheck

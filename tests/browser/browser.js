@@ -1,48 +1,90 @@
-// Drives Chromium against an installation, and watches for what must never happen on any page.
+// Drives a browser against an installation, and watches for what must never happen on any page.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { after, test } from "node:test";
 
-import { chromium } from "playwright-core";
+import playwright from "playwright-core";
 
-import { eventually, Installation, patienceMs, tokens } from "./installation.js";
+import { Balancer } from "./balancer.js";
+import { Installation, tokens } from "./installation.js";
+import { MariaDb } from "./mariadb.js";
+import { eventually, patienceMs } from "./processes.js";
 
 // It would run, load or show as an element, were it ever taken for markup. Names may be this long.
 export const markup = `<img src=x onerror=alert(1)><xss a="'/?#&%41">订单</xss>`;
 
-export function launch() {
-  const executablePath =
-    process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+// Any two values of different columns meet in some row.
+const setups = [
+  "chromium desktop sqlite  one-host  quick",
+  "chromium phone   mariadb two-hosts slow",
+  "firefox  desktop mariadb two-hosts quick",
+  "firefox  phone   sqlite  two-hosts quick",
+  "chromium phone   mariadb one-host  slow",
+  "firefox  desktop sqlite  one-host  slow",
+].map((row) => row.split(/ +/));
+const viewports = { desktop: { width: 1280, height: 720 }, phone: { width: 390, height: 740 } };
+
+// A file's scenarios take the setups in turn. With JOBDOCK_BROWSER_MATRIX, each runs in all that match that pattern.
+let scenarios = 0;
+function nextSetups() {
+  const wanted = process.env.JOBDOCK_BROWSER_MATRIX;
+  if (!wanted) return [setups[scenarios++ % setups.length]];
+  const chosen = setups.filter((setup) => wanted === "full" || new RegExp(wanted).test(setup.join(" ")));
+  assert.notEqual(chosen.length, 0, `JOBDOCK_BROWSER_MATRIX is neither "full" nor part of: ${setups.join("; ")}`);
+  return chosen;
 }
 
-let browser;
-after(async () => (await browser)?.close());
+const programOf = (name) => execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim();
 
-// Runs `body(page, site)` on a new installation. With `role`, the page is signed in.
-export function scenario(name, { events, http, role = "admin", ...options }, body) {
-  test(name, async () => {
-    const site = await Installation.start(events, http);
-    const context = await (await (browser ??= launch())).newContext({ baseURL: site.url, ...options });
-    try {
-      const page = await context.newPage();
-      page.setDefaultTimeout(patienceMs);
-      const faults = watch(page, site);
-      await page.goto("/");
-      if (role) {
-        await signIn(page, tokens[role]);
-        await page.getByRole("heading", { name: "Overview" }).waitFor();
+export function launch(name = "chromium") {
+  // Playwright's `firefox` needs a patched build. This one drives Debian's, over WebDriver BiDi.
+  if (name === "firefox")
+    return playwright._bidiFirefox.launch({ executablePath: process.env.FIREFOX ?? programOf("firefox-esr") });
+  const executablePath = process.env.CHROMIUM ?? programOf("chromium");
+  return playwright.chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+}
+
+// Each is started when the first scenario needs it.
+const browsers = {};
+let mariaDb;
+after(async () => {
+  for (const browser of Object.values(browsers)) await (await browser).close();
+  await (await mariaDb)?.remove();
+});
+
+// Runs `body(page, site, balancer)` on a new installation. With `role`, the page is signed in. `flags` are for
+// `jobdock run`, and other options for the browser's context.
+export function scenario(name, { events, http, flags, role = "admin", ...options }, body) {
+  for (const setup of nextSetups()) {
+    const [browser, screen, engine, hosts, pace] = setup;
+    test(`${name} [${setup.join(" ")}]`, async (t) => {
+      browsers[browser] ??= launch(browser);
+      const database = engine === "mariadb" ? await (await (mariaDb ??= MariaDb.start())).createDatabase() : undefined;
+      const site = await Installation.start(events, { http, flags, database, hosts: hosts === "two-hosts" ? 2 : 1 });
+      t.after(() => site.remove());
+      const urls = site.hosts.map((host) => host.url);
+      const balancer = await Balancer.start(urls, pace === "slow");
+      t.after(() => balancer.stop());
+      const context = await (await browsers[browser]).newContext({ viewport: viewports[screen], ...options });
+      try {
+        context.setDefaultTimeout(patienceMs);
+        const page = await context.newPage();
+        const faults = watch(page, balancer);
+        await page.goto(balancer.url);
+        if (role) {
+          await signIn(page, tokens[role]);
+          await page.getByRole("heading", { name: "Overview" }).waitFor();
+        }
+        await body(page, site, balancer);
+        assert.deepEqual(faults, []);
+      } finally {
+        await context.close();
       }
-      await body(page, site);
-      assert.deepEqual(faults, []);
-    } finally {
-      await context.close();
-      await site.remove();
-    }
-  });
+    });
+  }
 }
 
-function watch(page, site) {
+function watch(page, { url }) {
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on(
@@ -50,10 +92,7 @@ function watch(page, site) {
     (response) => response.ok() || response.url().includes("/v1/") || faults.push(`${response.url()} is missing`),
   );
   page.on("dialog", (dialog) => faults.push(`a script opened ${dialog.type()}`) && dialog.dismiss());
-  page.on(
-    "request",
-    (request) => request.url().startsWith(`${site.url}/`) || faults.push(`it fetched ${request.url()}`),
-  );
+  page.on("request", (request) => request.url().startsWith(`${url}/`) || faults.push(`it fetched ${request.url()}`));
   page.on(
     "console",
     (line) => line.type() === "error" && !line.text().startsWith("Failed to load") && faults.push(line.text()),
@@ -67,24 +106,51 @@ export async function signIn(page, token) {
 }
 
 export const press = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
+export const link = (scope, name) => scope.getByRole("link", { name, exact: typeof name === "string" });
+export const dialog = (page) => page.getByRole("dialog");
+export const rows = (page, name) => card(page, name).locator("tbody tr");
 export const card = (page, name) => page.getByRole("region", { name, exact: true });
 export const figure = (scope, name) => scope.getByRole("group", { name, exact: true }).locator("dd");
 
+export async function confirm(page, button, verb) {
+  await press(page.getByRole("main"), button);
+  await press(dialog(page), verb);
+}
+
+// As a hand does: it does not wait for the element to be ready.
+export async function clickAt(locator, options) {
+  await locator.scrollIntoViewIfNeeded();
+  const { x, y, width, height } = await locator.boundingBox();
+  await locator.page().mouse.click(x + width / 2, y + height / 2, options);
+}
+
+// Makes the page read again at once, as it does when its tab comes to the front.
+export const reread = (page) => page.locator("html").dispatchEvent("visibilitychange");
+
+export async function search(page, id) {
+  await page.getByRole("searchbox").fill(` ${id} `);
+  await page.keyboard.press("Enter");
+  await shows(page.getByRole("heading", { level: 1 }), `Search: ${id}`);
+}
+
 // Clicks a link, and waits for the page that it leads to.
-export async function follow(link) {
-  const hash = await link.getAttribute("href");
-  await link.click();
-  await settled(link.page(), hash);
+export async function follow(anchor) {
+  const hash = await anchor.getAttribute("href");
+  await anchor.click();
+  await settled(anchor.page(), hash);
 }
 
 export async function open(page, name, query = {}) {
   const hash = `#/${name}?${new URLSearchParams(query)}`;
-  await page.evaluate((target) => (globalThis.location.hash = target), hash);
+  await page.evaluate((target) => void (globalThis.location.hash = target), hash);
   await settled(page, hash);
 }
 
-async function settled(page, hash) {
-  await page.waitForURL((url) => url.hash === hash);
+export const hashOf = (page) => page.evaluate(() => globalThis.location.hash);
+export const back = (page) => page.evaluate(() => globalThis.history.back());
+
+export async function settled(page, hash) {
+  await eventually(async () => assert.equal(await hashOf(page), hash));
   await page.locator("main:not([aria-busy])").waitFor();
 }
 

@@ -1,8 +1,26 @@
-// Each task of an operator, in Chromium, against a real host. Names, ids, payloads and errors hold markup.
+// Each task of an operator, in a browser, against real hosts. Names, ids, payloads and errors hold markup.
 import assert from "node:assert/strict";
 
-import { card, counts, figure, follow, markup, open, press, scenario, shows, signIn, told } from "./browser.js";
-import { eventually, tokens } from "./installation.js";
+import {
+  card,
+  counts,
+  dialog,
+  figure,
+  follow,
+  link,
+  markup,
+  open,
+  press,
+  rows,
+  scenario,
+  search,
+  shows,
+  signIn,
+  told,
+} from "./browser.js";
+import { tokens } from "./installation.js";
+import { eventually } from "./processes.js";
+import { failing } from "./shop.js";
 
 const queue = `q${markup}`;
 const event = `e${markup}`;
@@ -27,10 +45,6 @@ const events = {
 
 const jobs = (count, data, more = {}) =>
   Array.from({ length: count }, (_, n) => ({ job: "Probe", queue, data: data(n), ...more }));
-const failing = (reason) => ({ do: "fail", until: "cured", reason });
-const link = (scope, name) => scope.getByRole("link", { name, exact: typeof name === "string" });
-const dialog = (page) => page.getByRole("dialog");
-const rows = (page, name) => card(page, name).locator("tbody tr");
 
 scenario("a token signs in, and a viewer can only read", { events, role: null }, async (page, site) => {
   await site.api(
@@ -63,14 +77,15 @@ scenario("a token signs in, and a viewer can only read", { events, role: null },
   await signIn(page, tokens.admin);
   await page.getByRole("button", { name: "Reload…" }).waitFor();
   const other = await page.context().newPage();
-  await other.goto("/");
+  await other.goto(page.url().split("#")[0]);
   await other.getByRole("heading", { name: "Overview" }).waitFor();
 });
 
 scenario("a backlog is seen, looked into, and cleared by scaling", { events }, async (page, site) => {
+  const hosts = site.hosts.length;
   await site.api(
     "jobs",
-    jobs(31, (n) => ({ gate: "go", n, note: markup })),
+    jobs(30 + hosts, (n) => ({ gate: "go", n, note: markup })),
   );
   await site.api(
     "jobs",
@@ -82,7 +97,7 @@ scenario("a backlog is seen, looked into, and cleared by scaling", { events }, a
   await shows(page.getByRole("list", { name: "Alerts" }), `r${markup}`);
   const chart = card(page, queue).getByRole("img");
   await eventually(async () =>
-    assert.match(await chart.getAttribute("aria-label"), /last hour; peak 3[01]; alert r<img.* 20$/),
+    assert.match(await chart.getAttribute("aria-label"), /last hour; peak 3[0-2]; alert r<img.* 20$/),
   );
   await chart.locator("canvas").waitFor();
   await follow(link(page, "1 week"));
@@ -92,29 +107,29 @@ scenario("a backlog is seen, looked into, and cleared by scaling", { events }, a
 
   await follow(link(page.getByRole("main"), /^q<img/));
   await counts(rows(page, "Jobs"), 25);
-  await shows(rows(page, "Jobs").first(), '"n":1,', "<img src=x");
+  await shows(rows(page, "Jobs").first(), /"n":\d,/, "<img src=x");
   await follow(link(page, "Next"));
-  await shows(card(page, "Jobs"), "26–30 of 30", '"n":30,');
+  await shows(card(page, "Jobs"), "26–30 of 30", `"n":${29 + hosts},`);
   await follow(link(page, "Delayed 2"));
   await shows(card(page, "Jobs"), '"later"', /in (2h|1h 5\dm)/);
-  await follow(link(page, "Running 1"));
-  await shows(card(page, "Jobs"), '"n":0,', (await site.api("hosts"))[0].name);
+  await follow(link(page, `Running ${hosts}`));
+  await shows(card(page, "Jobs"), /"n":\d,/, (await site.api("hosts"))[0].name);
 
   await press(page, "Scale…");
   await page.getByLabel("Workers on each host").fill("3");
   await press(dialog(page), "Scale");
-  await site.waitForQueue(queue, { workers: 3, running: 3 });
-  await shows(figure(page, "Workers"), /^3Set by hand/);
+  await site.waitForQueue(queue, { workers: 3 * hosts, running: 3 * hosts });
+  await shows(figure(page, "Workers"), `${3 * hosts}Set by hand`);
   await press(page, "Pause");
   await site.waitForQueue(queue, { paused: true });
   await shows(page.getByRole("heading", { level: 1 }), queue, "Paused");
   site.openGate("go");
   await press(page, "Resume");
-  await site.waitForQueue(queue, { paused: false, done: 31 });
+  await site.waitForQueue(queue, { paused: false, done: 30 + hosts });
   await press(page, "Scale…");
-  await page.getByLabel("Workers on each host").fill("");
+  await page.getByLabel("Workers on each host").fill("auto");
   await press(dialog(page), "Scale");
-  await site.waitForQueue(queue, { workers: 1, scaled_to: null });
+  await site.waitForQueue(queue, { workers: hosts, scaled_to: null });
 });
 
 scenario("failed jobs are grouped, filtered, paged, retried and forgotten", { events }, async (page, site) => {
@@ -134,7 +149,7 @@ scenario("failed jobs are grouped, filtered, paged, retried and forgotten", { ev
   await shows(rows(page, "Causes").first(), "order #: HTTP 503 <img src=x", queue, /30$/);
   await follow(link(page, "Older"));
   await counts(rows(page, "Jobs"), 9);
-  await shows(rows(page, "Jobs").last(), `order 0: HTTP 503 ${markup}`);
+  await shows(rows(page, "Jobs").last(), (await site.api("failed")).at(-1).error);
 
   await page.getByLabel("Queue", { exact: true }).selectOption("side");
   await counts(rows(page, "Jobs"), 4);
@@ -226,13 +241,8 @@ scenario("the bindings show what flows, and a search says why nothing came", { e
   const id = `1042${markup}`;
   await site.api("events", { event, id, trace_id: "trace-7", data: failing(`no SMS ${markup}`) });
   await site.waitForFailed(1);
-  const search = async (text) => {
-    await page.getByRole("searchbox").fill(` ${text} `);
-    await page.keyboard.press("Enter");
-    await shows(page.getByRole("heading", { level: 1 }), `Search: ${text}`);
-  };
   for (const text of [id, "trace-7"]) {
-    await search(text);
+    await search(page, text);
     await shows(
       card(page, `${event} ${id}`),
       "Gave up after 1 attempt",
@@ -246,9 +256,9 @@ scenario("the bindings show what flows, and a search says why nothing came", { e
 
   await site.api(`queues/${encodeURIComponent(queue)}/pause`, {});
   await site.api("events", { event, id: 1043, data: {} });
-  await search("1043");
+  await search(page, "1043");
   await shows(card(page, `${event} 1043`), "Its queue is paused");
-  await search("unknown");
+  await search(page, "unknown");
   await shows(page.getByRole("main"), "Nothing is known");
 });
 
@@ -282,14 +292,14 @@ scenario(
     await shows(dialog(page), "goes back to 1.0.0");
     await finish("Roll back", "Rolled back");
     await shows(versions(), "1.0.0");
-    await shows(figure(page, "Last rollback"), "probe");
+    await shows(figure(page, "Last rollback").first(), "probe");
 
     site.write("etc/plugins/broken.so", "no library");
     site.write("etc/events.json", JSON.stringify({ ...events, [markup]: 1 }));
     await press(page, "Reload…");
     await finish("Reload", "Refused", "broken");
     await page.reload();
-    await shows(figure(page, "Last reload"), "Refused", "<img src=x");
+    await shows(figure(page, "Last reload").first(), "Refused", "<img src=x");
     await shows(card(page, "broken"), "Refused on");
   },
 );
@@ -299,11 +309,11 @@ scenario("a page says when it is stale, and recovers", { events, http: {}, role:
   await card(page, queue).waitFor();
   await shows(state, "Live");
 
-  site.host.kill("SIGSTOP");
+  site.signalHosts("SIGSTOP");
   await shows(page.getByRole("alert"), "out of date");
   await shows(state, "Stale");
   await shows(card(page, queue), "Depth");
-  site.host.kill("SIGCONT");
+  site.signalHosts("SIGCONT");
   await shows(state, "Live");
 
   await site.stopRedis();
@@ -312,9 +322,11 @@ scenario("a page says when it is stale, and recovers", { events, http: {}, role:
   await shows(page.getByRole("main"), "cannot be shown", "Redis");
   await open(page, "failed");
   await shows(page.getByRole("main"), "No failed jobs");
+  await shows(page.getByRole("banner"), "Queues unknown");
   await site.startRedis();
-  await open(page, "queue", { name: "sid" });
-  await shows(page.getByRole("main"), "cannot be shown", '"side"');
+  await open(page, "bindings");
+  await card(page, event).waitFor();
+  await shows(state, "Live");
 });
 
 scenario(

@@ -1,46 +1,33 @@
-// A real host on a Redis of its own, with the probe plugin: tests/plugins/probe.hpp says what its jobs can do.
+// Real hosts on a Redis of their own, with the probe plugin: tests/plugins/probe.hpp says what its jobs can do.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+
+import { end, eventually, start, waitForLog } from "./processes.js";
 
 export const project = fileURLToPath(new URL("../..", import.meta.url));
 export const build = process.env.JOBDOCK_BUILD ?? path.join(project, "build");
-export const patienceMs = 60_000;
 export const tokens = {
   admin: "admin-token-0123456789",
   viewer: "viewer-token-0123456789",
   producer: "producer-token-0123456789",
 };
 
-// Tries `check` until it does not throw, and returns its result.
-export async function eventually(check) {
-  const deadline = Date.now() + patienceMs;
-  for (;;) {
-    try {
-      return await check();
-    } catch (error) {
-      if (Date.now() > deadline) throw error;
-    }
-    await sleep(100);
-  }
-}
-
 export class Installation {
   folder = fs.mkdtempSync(path.join(os.tmpdir(), "jobdock-browser-"));
-  log = "";
+  hosts = [];
 
-  static async start(events, http = { tokens }) {
+  // `events` may be text, for numbers that JavaScript would round.
+  static async start(events, { http = { tokens }, hosts = 1, flags = [], database = "sqlite:../jobs.db" } = {}) {
     const self = new Installation();
     self.write(
       "etc/jobdock.json",
       JSON.stringify({
         redis: "unix:../redis.sock",
-        data: "../var",
+        database,
+        data: "${DATA}",
         lease: "60s",
         shutdown: "1s",
         log: { format: "json" },
@@ -48,15 +35,12 @@ export class Installation {
       }),
     );
     self.write("probe/runs", "");
-    self.write("etc/events.json", JSON.stringify(events));
+    self.write("etc/events.json", typeof events === "string" ? events : JSON.stringify(events));
     self.install("1.0.0");
     try {
       await self.startRedis();
-      self.host = self.#spawn(path.join(build, "bin/jobdock"), ["run", "--config", "etc"]);
-      self.host.stderr.setEncoding("utf8").on("data", (text) => (self.log += text));
-      await eventually(() => assert.ok(self.log.includes('"ready"') || self.host.exitCode !== null, self.log));
-      assert.equal(self.host.exitCode, null, self.log);
-      self.url = /http:\/\/127\.0\.0\.1:\d+/.exec(self.log)[0];
+      await Promise.all(Array.from({ length: hosts }, (_, n) => self.#startHost(`../var${n}`, flags)));
+      self.url = self.hosts[0].url;
       return self;
     } catch (error) {
       await self.remove();
@@ -64,43 +48,34 @@ export class Installation {
     }
   }
 
-  // The kernel kills it should the test die.
-  #spawn(program, words) {
-    return spawn("setpriv", ["--pdeathsig", "KILL", program, ...words], {
-      cwd: this.folder,
-      stdio: ["ignore", "ignore", "pipe"],
-    });
-  }
-
-  static async #end(child, signal) {
-    if (child?.kill(signal)) await once(child, "exit");
+  async #startHost(dataFolder, flags) {
+    const options = { cwd: this.folder, env: { ...process.env, DATA: dataFolder } };
+    const host = start(path.join(build, "bin/jobdock"), ["run", "--config", "etc", ...flags], options);
+    this.hosts.push(host);
+    await waitForLog(host, '"ready"');
+    host.url = /http:\/\/127\.0\.0\.1:\d+/.exec(host.log)[0];
   }
 
   async startRedis() {
     const socket = path.join(this.folder, "redis.sock");
-    this.redis = this.#spawn("redis-server", [
-      "--port",
-      "0",
-      "--unixsocket",
-      socket,
-      "--save",
-      "",
-      "--appendonly",
-      "yes",
-    ]);
+    const words = ["--port", "0", "--unixsocket", socket, "--save", "", "--appendonly", "yes"];
+    this.redis = start("redis-server", words, { cwd: this.folder });
     await eventually(() => fs.statSync(socket));
   }
 
   stopRedis() {
-    return Installation.#end(this.redis, "SIGTERM");
+    return end(this.redis);
+  }
+
+  signalHosts(signal) {
+    for (const host of this.hosts) host.kill(signal);
   }
 
   async remove() {
-    this.host?.kill("SIGCONT");
-    await Installation.#end(this.host, "SIGTERM");
+    await Promise.all(this.hosts.map((host) => end(host)));
     await this.stopRedis();
     fs.rmSync(this.folder, { recursive: true });
-    assert.doesNotMatch(this.log, /Sanitizer|runtime error:/);
+    for (const host of this.hosts) assert.doesNotMatch(host.log, /Sanitizer|runtime error:/);
   }
 
   write(name, content) {

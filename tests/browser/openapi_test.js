@@ -8,7 +8,8 @@ import { after, test } from "node:test";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import Ajv from "ajv/dist/2020.js";
 
-import { build, eventually, Installation, project, tokens } from "./installation.js";
+import { build, Installation, project, tokens } from "./installation.js";
+import { eventually } from "./processes.js";
 
 const text = fs.readFileSync(path.join(project, "docs/openapi.yaml"), "utf8");
 const validator = new Validator();
