@@ -11,6 +11,7 @@
 namespace jobdock::runner {
 namespace {
 
+constexpr size_t max_listed_names = 20;
 constexpr char32_t replacement = 0xFFFD;
 constexpr std::string_view replacement_bytes = "\xEF\xBF\xBD";
 
@@ -66,6 +67,24 @@ size_t edit_distance(std::string_view from, std::string_view to) {
     }
   }
   return row.back();
+}
+
+// A slip or two, or a part of the name, as "Shanghai" is of "Asia/Shanghai".
+bool is_close(std::string_view typed, std::string_view name, size_t distance) {
+  constexpr size_t shortest_part = 4;
+  if (distance <= std::min<size_t>(std::max(typed.size(), name.size()) / 3, 2)) return true;
+  return typed.size() >= shortest_part && !std::ranges::search(name, typed, same_letter).empty();
+}
+
+// `"a", "b" and "c"`, or `"a", "b" and 3 more`.
+std::string list_names(const std::vector<std::string_view>& names) {
+  std::vector<std::string> parts;
+  for (size_t at = 0; at < std::min(names.size(), max_listed_names); ++at) parts.push_back(quote(names[at]));
+  if (names.size() > parts.size())
+    return cat(join(parts, ", "), " and ", names.size() - parts.size(), " more");
+  const std::string last = std::move(parts.back());
+  parts.pop_back();
+  return cat(join(parts, ", "), " and ", last);
 }
 
 }  // namespace
@@ -146,9 +165,20 @@ std::string unknown_name(std::string_view noun, std::string_view name,
   const std::string problem = cat("unknown ", noun, " ", quote(name));
   if (known.empty()) return cat(problem, "; there is no ", noun, " at all");
   const std::string_view typed = name.substr(0, 256);
-  const auto nearest = std::ranges::min_element(
-      known, {}, [&](std::string_view candidate) { return edit_distance(typed, candidate); });
-  return cat(problem, "; did you mean ", quote(*nearest), "?");
+  std::vector<std::pair<size_t, std::string_view>> by_distance;
+  by_distance.reserve(known.size());
+  for (const std::string_view candidate : known)
+    by_distance.emplace_back(edit_distance(typed, candidate), candidate);
+  std::ranges::sort(by_distance);
+
+  std::vector<std::string_view> nearest_first;
+  for (const auto& [distance, candidate] : by_distance) {
+    if (is_close(typed, candidate, distance)) return cat(problem, "; did you mean ", quote(candidate), "?");
+    nearest_first.push_back(candidate);
+  }
+  if (known.size() == 1) return cat(problem, "; the only choice is ", quote(known.front()));
+  return cat(problem, "; the choices are ",
+             list_names(known.size() > max_listed_names ? nearest_first : known));
 }
 
 }  // namespace jobdock::runner

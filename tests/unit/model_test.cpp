@@ -291,6 +291,18 @@ TEST(Text, SuggestsTheNearestName) {
   EXPECT_TRUE(mentions(unknown_name("queue", "mail", {}), {"no queue"}));
 }
 
+TEST(Text, ListsTheChoicesIfNoNameIsClose) {
+  EXPECT_EQ(unknown_name("key", "remarks", {"job", "queue", "delay"}),
+            R"(unknown key "remarks"; the choices are "job", "queue" and "delay")");
+  EXPECT_EQ(unknown_name("queue", "a", {"b"}), R"(unknown queue "a"; the only choice is "b")");
+  EXPECT_FALSE(mentions(unknown_name("job", R"(App\Jobs\Ship)", {R"(App\Jobs\Sms)"}), {"did you mean"}));
+  EXPECT_TRUE(mentions(unknown_name("key", "memory", {"rate", "max_memory"}), {R"(mean "max_memory")"}));
+
+  std::vector<std::string_view> many(1000, "something else");
+  many.emplace_back("mail-out");
+  EXPECT_TRUE(mentions(unknown_name("queue", "mail-in", many), {R"(choices are "mail-out")", "981 more"}));
+}
+
 TEST(Ids, AreDistinctAndOfTheirStatedForm) {
   IdSource ids;
   std::set<std::string> seen;
