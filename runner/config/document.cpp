@@ -1,6 +1,7 @@
 #include "config/document.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <sstream>
@@ -176,10 +177,7 @@ std::string Node::name() const {
 std::string Node::one_of(const std::vector<std::string_view>& choices, std::string_view fallback) const {
   const std::optional<std::string> choice = text();
   if (choice && std::ranges::count(choices, *choice) != 0) return *choice;
-  if (choice) {
-    report(cat(unknown_name("value", *choice, choices), " (the choices are ",
-               join({choices.begin(), choices.end()}, ", "), ")"));
-  }
+  if (choice) report(unknown_name("value", *choice, choices));
   return std::string(fallback);
 }
 
@@ -196,7 +194,12 @@ int Node::integer(int fallback, int min, int max) const {
 
 double Node::number(double fallback, double min, double max) const {
   if (value_ == nullptr) return fallback;
-  if (value_->is_number() && *value_ >= min && *value_ <= max) return value_->get<double>();
+  const std::optional<std::string> written = value_->is_string() ? text() : dump(*value_);
+  if (!written) return fallback;
+  double value = 0;
+  const char* end = written->data() + written->size();
+  const std::from_chars_result read = std::from_chars(written->data(), end, value);
+  if (read.ec == std::errc() && read.ptr == end && value >= min && value <= max) return value;
   report((std::ostringstream() << "must be a number from " << min << " to " << max).str());
   return fallback;
 }

@@ -47,6 +47,16 @@ class Loader : public testing::Test {
   std::filesystem::path etc = std::filesystem::canonical(root.path()) / "etc";
 };
 
+TEST_F(Loader, AFractionMayComeFromTheEnvironment) {
+  write("events.json",
+        R"({"jobs": {"J": {"backoff": {"first": "1s", "factor": "${NO_SUCH_VARIABLE:-1.5}"}}}})");
+  EXPECT_EQ(load().bindings.job("J").backoff.factor, 1.5);
+
+  expect_problems("events.json",
+                  {{R"({"jobs": {"J": {"backoff": {"first": "1s", "factor": "1,5"}}}})", {"number"}},
+                   {R"({"jobs": {"J": {"backoff": {"first": "1s", "factor": "nan"}}}})", {"number"}}});
+}
+
 TEST_F(Loader, HasTheDocumentedDefaults) {
   std::filesystem::create_directory(etc / "plugins");
   write("events.json", R"({"events": {"E": {}}, "queues": {"q": {}},
