@@ -31,11 +31,18 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> shorthand
      {"@yearly", "0 0 1 1 *"},
      {"@annually", "0 0 1 1 *"}}};
 
+// A value that counts from the end of the month has this added: 0 for its last day, and a weekday for its
+// last such day.
+constexpr int64_t from_end = 32;
+
 struct Field {
+  enum class Last { none, day, weekday };
+
   std::string_view noun;
   int64_t min;
   int64_t max;
   std::span<const std::string_view> names;  // of the values from `min` on
+  Last letter_l = Last::none;               // what L stands for
 
   // "1,5-9,*/15"
   std::bitset<64> parse(const std::string& text) const {
@@ -48,6 +55,10 @@ struct Field {
   }
 
   std::bitset<64> parse_range(const std::string& text) const {
+    if (letter_l == Last::day && Poco::toUpper(text) == "L") return std::bitset<64>().set(from_end);
+    if (letter_l == Last::weekday && text.size() > 1 && Poco::toUpper(text).ends_with('L')) {
+      return std::bitset<64>().set(from_end + parse_value(text.substr(0, text.size() - 1)) % 7);
+    }
     const size_t slash = text.find('/');
     const std::string range = text.substr(0, slash);
     const size_t dash = range.find('-');
@@ -60,7 +71,9 @@ struct Field {
     if (last < first) refuse(text, "runs backwards; write two ranges, with a comma between them");
 
     const int64_t step = has_step ? parse_integer(text.substr(slash + 1)).value_or(0) : 1;
-    if (step < 1 || step > max) refuse(text, cat("needs a step from 1 to ", max));
+    // A longer step would not do what it seems to, as each field starts anew with the next.
+    const int64_t span = max - min + 1;
+    if (step < 1 || step > span) refuse(text, cat("needs a step from 1 to ", span));
     std::bitset<64> values;
     for (int64_t value = first; value <= last; value += step) values.set(value);
     return values;
@@ -71,8 +84,9 @@ struct Field {
     const int64_t value =
         name != names.end() ? min + (name - names.begin()) : parse_integer(text).value_or(-1);
     if (value >= min && value <= max) return value;
-    refuse(text, cat("must be a number from ", min, " to ", max,
-                     names.empty() ? "" : cat(", or a name from ", names.front(), " to ", names.back())));
+    refuse(text,
+           cat("must be a number from ", min, " to ", max, letter_l == Last::day ? ", or L for the last" : "",
+               names.empty() ? "" : cat(", or a name from ", names.front(), " to ", names.back())));
   }
 
   [[noreturn]] void refuse(std::string_view text, std::string_view problem) const {
@@ -103,13 +117,13 @@ Cron::Cron(std::string_view text) {
   const std::vector<std::string> fields = split_fields(text);
   minutes_ = Field{"minute", 0, 59}.parse(fields[0]);
   hours_ = Field{"hour", 0, 23}.parse(fields[1]);
-  days_ = Field{"day of the month", 1, 31}.parse(fields[2]);
+  days_ = Field{"day of the month", 1, 31, {}, Field::Last::day}.parse(fields[2]);
   months_ = Field{"month", 1, 12, month_names}.parse(fields[3]);
-  weekdays_ = Field{"day of the week", 0, 7, weekday_names}.parse(fields[4]);
+  weekdays_ = Field{"day of the week", 0, 7, weekday_names, Field::Last::weekday}.parse(fields[4]);
   if (weekdays_[7]) weekdays_.set(0);
   fixed_times_ = !fields[0].starts_with('*') && !fields[1].starts_with('*');
   either_day_ = !fields[2].starts_with('*') && !fields[4].starts_with('*');
-  if (!either_day_ && !has_a_date()) {
+  if (!has_a_date()) {
     throw BadInput(cat(quote(text), " would never tick, since none of its months has such a day"));
   }
 }
@@ -144,14 +158,24 @@ std::optional<int64_t> Cron::last(int64_t after_ms, int64_t until_ms, const Zone
   return tick;
 }
 
-// Any date falls on each day of the week, sooner or later.
+// The calendar repeats after 28 years, but for the turn of a century.
 bool Cron::has_a_date() const {
-  for (unsigned month = 1; month <= 12; ++month) {
-    for (unsigned day = 1; chrono::month_day(chrono::month(month), chrono::day(day)).ok(); ++day) {
-      if (months_[month] && days_[day]) return true;
-    }
+  const chrono::sys_days end = chrono::year(2028) / 1 / 1;
+  for (chrono::sys_days day = chrono::year(2000) / 1 / 1; day < end; day += chrono::days(1)) {
+    if (ticks_on(day)) return true;
   }
   return false;
+}
+
+bool Cron::ticks_on(chrono::sys_days day) const {
+  const chrono::year_month_day date(day);
+  const chrono::days left = (date.year() / date.month() / chrono::last).day() - date.day();
+  const unsigned weekday = chrono::weekday(day).c_encoding();
+  const bool on_day =
+      days_[static_cast<unsigned>(date.day())] || (days_[from_end] && left == chrono::days(0));
+  const bool on_weekday = weekdays_[weekday] || (weekdays_[from_end + weekday] && left < chrono::weeks(1));
+  return months_[static_cast<unsigned>(date.month())] &&
+         (either_day_ ? on_day || on_weekday : on_day && on_weekday);
 }
 
 // At or after that time.
@@ -159,12 +183,8 @@ int64_t Cron::first_match(int64_t local_ms) const {
   auto time = chrono::ceil<chrono::minutes>(chrono::sys_time<Millis>(Millis(local_ms)));
   while (true) {
     const chrono::sys_days day = chrono::floor<chrono::days>(time);
-    const chrono::year_month_day date(day);
-    const bool on_day = days_[static_cast<unsigned>(date.day())];
-    const bool on_weekday = weekdays_[chrono::weekday(day).c_encoding()];
-    const bool on_date = either_day_ ? on_day || on_weekday : on_day && on_weekday;
     const int64_t minute = (time - day).count();
-    if (!on_date || !months_[static_cast<unsigned>(date.month())]) {
+    if (!ticks_on(day)) {
       time = day + chrono::days(1);
     } else if (!hours_[minute / 60]) {
       time += chrono::minutes(60 - minute % 60);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bitset>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -26,6 +27,7 @@ class Cron {
 
  private:
   bool has_a_date() const;
+  bool ticks_on(std::chrono::sys_days day) const;
   int64_t first_match(int64_t local_ms) const;
 
   std::bitset<64> minutes_;

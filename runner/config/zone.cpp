@@ -1,45 +1,80 @@
 #include "config/zone.hpp"
 
-#include <date/tz.h>
+#include <absl/time/time.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <filesystem>
 
 #include "model/errors.hpp"
 #include "model/text.hpp"
-#include "model/units.hpp"
 
 namespace jobdock::runner {
 namespace {
 
-const date::time_zone* find_zone(const std::string& name) {
-  std::vector<std::string_view> names;
-  try {
-    for (const date::time_zone& zone : date::get_tzdb().zones) {
-      if (zone.name() == name) return &zone;
-      names.emplace_back(zone.name());
-    }
-  } catch (const std::runtime_error& error) {
-    throw BadInput(cat("the time zones cannot be read (", error.what(), "); install tzdata"));
+namespace fs = std::filesystem;
+
+// Where Abseil and the C library look.
+fs::path zone_folder() {
+  const char* folder = std::getenv("TZDIR");
+  return folder != nullptr && *folder != '\0' ? folder : "/usr/share/zoneinfo";
+}
+
+std::string explain_unknown(const std::string& name) try {
+  const fs::path folder = zone_folder();
+  std::vector<std::string> names;
+  for (const fs::directory_entry& file : fs::recursive_directory_iterator(folder)) {
+    std::string found = file.path().lexically_relative(folder);
+    // The folder's tables, and its copies of the zones, start with a small letter.
+    if (file.is_regular_file() && found.front() >= 'A' && found.front() <= 'Z')
+      names.push_back(std::move(found));
   }
-  throw BadInput(unknown_name("time zone", name, names));
+  return unknown_name("time zone", name, {names.begin(), names.end()});
+} catch (const fs::filesystem_error& error) {
+  return cat("the time zones cannot be read (", error.code().message(), "); install tzdata");
+}
+
+absl::TimeZone load_zone(const std::string& name) {
+  // Abseil would also open any path, and keeps each name that it has tried.
+  std::error_code ignored;
+  const bool is_listed = !name.starts_with('/') && name.find('.') == std::string::npos &&
+                         !has_control_characters(name) && fs::is_regular_file(zone_folder() / name, ignored);
+  absl::TimeZone zone;
+  if (!is_listed || !absl::LoadTimeZone(name, &zone)) throw BadInput(explain_unknown(name));
+  return zone;
+}
+
+int64_t local_ms(absl::CivilSecond time) {
+  return (time - absl::CivilSecond(1970)) * 1000;
 }
 
 }  // namespace
 
-Zone::Zone(const std::string& name) : zone_(name == "UTC" ? nullptr : find_zone(name)) {}
+struct Zone::Rules {
+  absl::TimeZone zone;
+};
+
+Zone::Zone(const std::string& name) {
+  if (name != "UTC") rules_ = std::make_shared<const Rules>(Rules{load_zone(name)});
+}
 
 int64_t Zone::to_local_ms(int64_t unix_ms) const {
-  if (zone_ == nullptr) return unix_ms;
-  return zone_->to_local(date::sys_time<Millis>(Millis(unix_ms))).time_since_epoch().count();
+  if (!rules_) return unix_ms;
+  return unix_ms + int64_t{1000} * rules_->zone.At(absl::FromUnixMillis(unix_ms)).offset;
 }
 
 Zone::Period Zone::period_at(int64_t unix_ms) const {
-  if (zone_ == nullptr) return {};
-  const auto info_at = [&](int64_t time) { return zone_->get_info(date::sys_time<Millis>(Millis(time))); };
-  const date::sys_info info = info_at(unix_ms);
-  const int64_t begin_ms = std::max<int64_t>(0, Millis(info.begin.time_since_epoch()).count());
-  return {begin_ms, Millis(info.end.time_since_epoch()).count(), Millis(info.offset).count(),
-          Millis(info_at(begin_ms - 1).offset).count()};
+  if (!rules_) return {};
+  Period period{.offset_ms = to_local_ms(unix_ms) - unix_ms};
+  const absl::Time second = absl::FromUnixSeconds(unix_ms / 1000);
+  absl::TimeZone::CivilTransition change;
+  // Both leave out a change at the very second that they are given.
+  if (rules_->zone.PrevTransition(second + absl::Seconds(1), &change)) {
+    period.begin_ms = std::max<int64_t>(0, local_ms(change.to) - period.offset_ms);
+  }
+  if (rules_->zone.NextTransition(second, &change)) period.end_ms = local_ms(change.from) - period.offset_ms;
+  period.offset_before_ms = to_local_ms(period.begin_ms - 1) - (period.begin_ms - 1);
+  return period;
 }
 
 }  // namespace jobdock::runner

@@ -1,11 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
-
-namespace date {
-class time_zone;
-}
 
 namespace jobdock::runner {
 
@@ -29,7 +26,9 @@ class Zone {
   Period period_at(int64_t unix_ms) const;
 
  private:
-  const date::time_zone* zone_ = nullptr;
+  struct Rules;
+
+  std::shared_ptr<const Rules> rules_;  // null for UTC
 };
 
 }  // namespace jobdock::runner

@@ -3,7 +3,7 @@
 # the demo start their own servers.
 
 run_packages=(
-  ca-certificates ccache cmake curl g++ jq libboost-dev libcli11-dev libhowardhinnant-date-dev libpoco-dev
+  ca-certificates ccache cmake curl g++ jq libabsl-dev libboost-dev libcli11-dev libpoco-dev
   libjs-chart.js ninja-build nlohmann-json3-dev rapidjson-dev redis-tools sqlite3 tzdata
 )
 test_packages=(

@@ -11,6 +11,7 @@
 #include "support/assertions.hpp"
 #include "unit/property.hpp"
 #include "unit/servers.hpp"
+#include "unit/thrown.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -54,6 +55,27 @@ TEST(Cron, ReadsListsRangesStepsNamesAndShorthands) {
   EXPECT_THAT(ticks("@hourly", friday, 1, "Asia/Kathmandu"), ElementsAre("2026-01-02T12:15"));
 }
 
+TEST(Cron, LCountsFromTheEndOfTheMonth) {
+  const std::string start = "2028-01-20T00:00";
+  EXPECT_THAT(ticks("0 0 15,l * *", start, 3),
+              ElementsAre("2028-01-31T00:00", "2028-02-15T00:00", "2028-02-29T00:00"));
+  EXPECT_THAT(ticks("0 0 L 2 *", "2099-12-01T00:00", 1), ElementsAre("2100-02-28T00:00"));
+  EXPECT_THAT(ticks("0 0 * * 5L", start, 3),
+              ElementsAre("2028-01-28T00:00", "2028-02-25T00:00", "2028-03-31T00:00"));
+  EXPECT_EQ(ticks("0 0 * * 7L", start, 3), ticks("0 0 * * sunL", start, 3));
+}
+
+TEST(Zone, TakesOnlyNamesOfTheDatabase) {
+  const auto refusal_of = [](const std::string& name) {
+    return thrown<BadInput>([&] { static_cast<void>(Zone(name)); });
+  };
+  EXPECT_TRUE(test::mentions(refusal_of("Shanghai"), {R"(did you mean "Asia/Shanghai")"}));
+  for (const char* name :
+       {"", "Asia", "/usr/share/zoneinfo/Japan", "../zoneinfo/Japan", "zone.tab", "leapseconds"}) {
+    EXPECT_TRUE(test::mentions(refusal_of(name), {"unknown time zone"})) << name;
+  }
+}
+
 TEST(Cron, EitherDayIsEnoughUnlessOneStartsWithAStar) {
   EXPECT_THAT(ticks("0 0 13 * FRI", "2026-01-03T00:00", 3),
               ElementsAre("2026-01-09T00:00", "2026-01-13T00:00", "2026-01-16T00:00"));
@@ -71,7 +93,11 @@ TEST(Cron, NamesEachMistake) {
                                                                {"* * * * 8", {"day of the week"}},
                                                                {"* 22-6 * * *", {"22-6", "backwards"}},
                                                                {"*/0 * * * *", {"step"}},
-                                                               {"*/90 * * * *", {"step", "59"}},
+                                                               {"*/90 * * * *", {"step", "60"}},
+                                                               {"0 0 L-2 * *", {"L for the last"}},
+                                                               {"0 0 * * L", {"day of the week"}},
+                                                               {"L * * * *", {"minute"}},
+                                                               {"0 0 */31 * 5L", {"never"}},
                                                                {"1, * * * *", {"minute"}},
                                                                {"*-5 * * * *", {"minute"}},
                                                                {"0 0 ? * *", {"?"}},
@@ -111,7 +137,7 @@ TEST(Cron, AnEntryWithAStarKeepsItsPaceWhenClocksChange) {
 // The model watches a wall clock for two days around a change, minute by minute.
 RC_GTEST_PROP(CronProperty, AgreesWithWatchingTheClock, ()) {
   const Zone zone(any_of({"Europe/Berlin", "America/Santiago", "Australia/Lord_Howe", "America/St_Johns"}));
-  const int64_t change = zone.period_at(at("2026-01-01T00:00") + any_number(0, 700) * day).end_ms;
+  const int64_t change = zone.period_at(at("2026-01-01T00:00") + any_number(0, 20'000) * day).end_ms;
   const int64_t start = change - day + any_number(0, 26 * 60) * minute;
   const int64_t wanted_minute = any_number(0, 3) * 15;
   const int64_t wanted_hour = any_number(23, 27) % 24;
