@@ -1,38 +1,96 @@
 #include "intake/import_step.hpp"
 
+#include <list>
+#include <set>
+
 #include "intake/php_entry.hpp"
 #include "model/text.hpp"
+#include "store/tracked_events.hpp"
 
 namespace jobdock::runner {
 namespace {
 
-// Returns false, having added nothing, if the entry is to be passed on.
-bool add_php_entry(Routing& routing, std::string_view text, const std::string& name, const Import& import) {
-  std::optional<PhpEntry> entry;
-  try {
-    entry.emplace(text, import);
-    if (!entry->is_mapped() && !import.pass_to.empty()) return false;
-    routing.add(entry->message());
-  } catch (const BadInput& problem) {
-    Failure failure = unreadable(text, cat("import ", quote(name), ": ", problem.what()));
-    failure.listener = name;
-    if (entry) {
-      failure.job = clip(entry->name(), max_name_bytes);
-      failure.trace_id = entry->id();
+// One entry of a batch, read by the import.
+struct Candidate {
+  Candidate(std::string_view written, const Import& import) : text(written) {
+    try {
+      entry.emplace(text, import);
+      // Most entries may be meant for PHP, and explaining each would cost more than passing it on.
+      if (entry->is_mapped() || import.pass_to.empty()) message = entry->message();
+    } catch (const BadInput& cause) {
+      problem = cause.what();
     }
-    routing.refuse(std::move(failure));
   }
-  return true;
+
+  std::string_view text;
+  std::optional<PhpEntry> entry;   // unless no PHP worker could read it either
+  std::optional<Message> message;  // if it is mapped, and there is no problem
+  std::string problem;
+};
+
+// A list, as a message points into its entry.
+using Candidates = std::list<Candidate>;
+
+// PHP may ask for an event's status by the id that its push returned. But think-queue has only 2^32 ids, so
+// an event gets that id only if no other has a status under it.
+void assign_free_ids(Candidates& candidates, Redis& redis) {
+  const auto wanted_by = [](const Candidate& candidate) -> std::optional<EventKey> {
+    const std::optional<Message>& message = candidate.message;
+    if (!message || message->event.empty() || !message->id.empty() || message->trace_id.empty()) return {};
+    return EventKey(message->event, message->trace_id);
+  };
+  std::set<EventKey> wanted;
+  for (const Candidate& candidate : candidates) {
+    if (const auto key = wanted_by(candidate)) wanted.insert(*key);
+  }
+  std::set<EventKey> free = without_tracked(redis, std::move(wanted));
+  for (Candidate& candidate : candidates) {
+    const auto key = wanted_by(candidate);
+    if (key && free.erase(*key) > 0) candidate.message->id = key->second;
+  }
 }
 
-PhpHandover add_batch(Routing& routing, const PhpBatch& batch, const ImportTerms& terms) {
+void refuse(Routing& routing, const Candidate& candidate, const std::string& import,
+            std::string_view problem) {
+  Failure failure = unreadable(candidate.text, cat("import ", quote(import), ": ", problem));
+  failure.listener = import;
+  if (candidate.entry) {
+    failure.job = clip(candidate.entry->name(), max_name_bytes);
+    failure.trace_id = candidate.entry->id();
+  }
+  routing.refuse(std::move(failure));
+}
+
+struct SortedBatch {
+  PhpHandover handover;
+  ByName<int64_t> needs_php;  // how many mapped entries are passed on, by the reason
+};
+
+SortedBatch add_batch(Routing& routing, const PhpBatch& batch, const ImportTerms& terms, Redis& redis) {
   const auto published = routing.routes().imports.find(terms.name);
   const Import& import = published == routing.routes().imports.end() ? terms.import : published->second;
-  PhpHandover handover{batch.id, import.pass_to};
-  for (size_t at = 0; at < batch.entries.size(); ++at) {
-    if (!add_php_entry(routing, batch.entries[at], terms.name, import)) handover.passed.push_back(at);
+  Candidates candidates;
+  for (const std::string& text : batch.entries) candidates.emplace_back(text, import);
+  assign_free_ids(candidates, redis);
+
+  SortedBatch sorted{.handover = {batch.id, import.pass_to}};
+  size_t index = 0;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.message) {
+      try {
+        routing.add(*candidate.message);
+      } catch (const BadInput& problem) {
+        refuse(routing, candidate, terms.name, problem.what());
+      }
+    } else if (candidate.entry && !import.pass_to.empty()) {
+      sorted.handover.passed.push_back(index);
+      if (candidate.entry->is_mapped()) ++sorted.needs_php[candidate.problem];
+    } else {
+      refuse(routing, candidate, terms.name, candidate.problem);
+    }
+    ++index;
   }
-  return handover;
+  return sorted;
 }
 
 }  // namespace
@@ -53,11 +111,17 @@ bool import_batch(const PhpQueue& queue, const ImportTerms& terms, Producer& pro
 
   PhpHandover handover = PhpHandover::decode(bookmark.from);
   if (handover.batch != batch.id) {
+    SortedBatch sorted;
     const auto fill = [&](Routing& routing) {
-      handover = add_batch(routing, batch, terms);
-      bookmark.to = handover.encode();
+      sorted = add_batch(routing, batch, terms, producer.redis());
+      bookmark.to = sorted.handover.encode();
     };
     if (!producer.admit(fill, nullptr, &bookmark)) return true;
+    handover = std::move(sorted.handover);
+    for (const auto& [reason, count] : sorted.needs_php) {
+      terms.log.info("mapped entries passed to PHP",
+                     {{"import", terms.name}, {"entries", count}, {"reason", reason}});
+    }
   }
   // A `pass_to` that Redis refuses would hold the batch for ever, if a reload could not correct it.
   if (!terms.import.pass_to.empty()) handover.pass_to = terms.import.pass_to;

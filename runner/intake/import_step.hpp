@@ -12,10 +12,12 @@ struct ImportTerms {
   const std::string& name;
   const Import& import;  // as it was published when the step began
   bool same_server;      // as the namespace
+  const Log& log;
 };
 
-// Queues one batch, by the import as it is published. An entry that it does not map is passed on, or becomes
-// a failed row. Safe to cut short, and to run on several hosts at once. Returns false if there was no entry.
+// Queues one batch, by the import as it is published. An entry that it does not map, or that needs PHP,
+// is passed on, or becomes a failed row. Safe to cut short, and to run on several hosts at once. Returns
+// false if there was no entry.
 bool import_batch(const PhpQueue& queue, const ImportTerms& terms, Producer& producer);
 
 }  // namespace jobdock::runner

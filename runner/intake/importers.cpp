@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "intake/import_hints.hpp"
 #include "intake/import_step.hpp"
 #include "model/text.hpp"
 #include "system/loop.hpp"
@@ -24,10 +25,12 @@ class Importers::Importer {
         source_(std::move(source)),
         server_(server),
         same_server_(is_same_server(server, owner.setup_.redis)),
-        producer_(owner.redis_, &owner.log_) {
+        log_(owner.log_),
+        producer_(owner.redis_, &log_),
+        hints_(name_, source_, server, producer_, log_) {
     for (const PhpQueue& queue : PhpQueue::all_of(server, source_, owner.setup_.name_space)) {
-      owner.log_.info("importing", {{"import", name_}, {"key", queue.key()}, {"redis", server.describe()}});
-      loops_.emplace_back(owner.log_, cat("the import ", quote(name_)),
+      log_.info("importing", {{"import", name_}, {"key", queue.key()}, {"redis", server.describe()}});
+      loops_.emplace_back(log_, cat("the import ", quote(name_)),
                           [this, queue](const std::stop_token& stop) { step(queue, stop); });
     }
   }
@@ -44,7 +47,9 @@ class Importers::Importer {
     const auto import = revision->routes.imports.find(name_);
     if (import == revision->routes.imports.end() || import->second.source != source_) {
       rest(stop, Millis(250));
-    } else if (!import_batch(queue, {name_, import->second, same_server_}, producer_)) {
+    } else if (import_batch(queue, {name_, import->second, same_server_, log_}, producer_)) {
+      hints_.note_entries();
+    } else {
       queue.wait(stop);
     }
   }
@@ -53,7 +58,9 @@ class Importers::Importer {
   const Import::Source source_;
   const ServerAddress server_;
   const bool same_server_;
+  const Log& log_;
   Producer producer_;
+  ImportHints hints_;
   std::list<Loop> loops_;
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "intake/php_json.hpp"
+#include "intake/php_names.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 
@@ -38,8 +39,12 @@ bool is_uuid(const PhpValue& value) {
          std::ranges::count(value.text, '-') == 4;
 }
 
-// A job that ran elsewhere would leave the rest of its chain or batch waiting for ever.
-void refuse_if_linked(std::string_view key, const PhpValue& value) {
+// A job that ran elsewhere would leave the rest of its chain or batch waiting for ever. The last of a chain
+// would only miss its `catch`, which is no reason to fail it.
+void refuse_if_linked(std::string_view key, const PhpValue& value, bool can_pass_on) {
+  if (key == "chainCatchCallbacks" && !value.members.empty() && can_pass_on) {
+    throw BadInput("its chain has a catch, which only a PHP worker would call");
+  }
   if (key == "chained" && !value.members.empty()) {
     throw BadInput("other jobs are chained to it, which only a PHP worker would dispatch");
   }
@@ -48,12 +53,12 @@ void refuse_if_linked(std::string_view key, const PhpValue& value) {
   }
 }
 
-void keep_own_properties(PhpValues& values, bool laravel) {
+void keep_own_properties(PhpValues& values, const Import& import) {
   std::erase_if(values.front().members, [&](const PhpValue::Member& member) {
     if (std::ranges::count(queueable_properties, member.key) > 0) return true;
-    if (!laravel) return false;
+    if (!import.source.laravel) return false;
     const PhpValue& value = values[member.value];
-    refuse_if_linked(member.key, value);
+    refuse_if_linked(member.key, value, !import.pass_to.empty());
     const bool is_unset = value.kind == PhpValue::Kind::null;
     return std::ranges::count(laravel_properties, member.key) > 0 ||
            (is_unset && std::ranges::count(unset_properties, property_name(member.key)) > 0);
@@ -70,9 +75,8 @@ std::string listener_argument(std::string_view properties) {
 // Empty if the command cannot be read, which is reported only if the listener is mapped.
 std::string listener_method(const std::string& command) try {
   const PhpValues values = unserialize(command);
-  const auto& members = values.front().members;
-  const auto method = std::ranges::find(members, "method"sv, &PhpValue::Member::key);
-  return method == members.end() ? "" : std::string(values[method->value].text);
+  const PhpValue::Member* method = values.front().find("method");
+  return method == nullptr ? "" : std::string(values[method->value].text);
 } catch (const BadInput&) {
   return "";
 }
@@ -88,7 +92,8 @@ PhpEntry::PhpEntry(std::string_view text, const Import& import)
   if (!is_fit_id(id_)) id_.clear();
   if (name_ != R"(Illuminate\Queue\CallQueuedHandler@call)" &&
       name_ != R"(think\queue\CallQueuedHandler@call)") {
-    map_string_job();
+    if (name_.starts_with('\\')) name_.erase(0, 1);
+    target_ = find_target(import, names_of_string_job(name_, import.source));
     return;
   }
 
@@ -99,26 +104,10 @@ PhpEntry::PhpEntry(std::string_view text, const Import& import)
   if (name_ == R"(Illuminate\Events\CallQueuedListener)") {
     form_ = Form::listener;
     name_ = text_field(fields_, "displayName");
-    map_to(cat(name_, "@", listener_method(text_field(object_, "command"))));
+    target_ = find_target(import, {cat(name_, "@", listener_method(text_field(object_, "command"))), name_});
+  } else if (form_ == Form::object) {
+    target_ = find_target(import, {name_});
   }
-  map_to(name_);
-}
-
-// From the most exact name to the least: with its method, then the class alone.
-void PhpEntry::map_string_job() {
-  if (name_.starts_with('\\')) name_.erase(0, 1);
-  const std::string type = name_.substr(0, name_.find('@'));
-  const std::string call = type == name_ ? name_ + "@fire" : name_;
-  const bool is_short = !import_.source.laravel && type.find('\\') == std::string::npos;
-  for (const std::string& name : {call, type}) {
-    map_to(name);
-    if (is_short) map_to(R"(app\job\)" + name);
-  }
-}
-
-void PhpEntry::map_to(std::string_view name) {
-  const auto found = import_.jobs.find(name);
-  if (target_ == nullptr && found != import_.jobs.end()) target_ = &found->second;
 }
 
 Message PhpEntry::message() {
@@ -132,9 +121,10 @@ Message PhpEntry::message() {
     Message message{.event = target_->event,
                     .job = target_->job,
                     .queue = target_->queue,
-                    .id = target_->event.empty() ? "" : id_,
+                    .id = !target_->event.empty() && import_.source.laravel ? id_ : "",
                     .trace_id = id_,
-                    .data = data_};
+                    .data = data_,
+                    .dedupes = false};
     check_message(message);
     return message;
   } catch (const BadInput& problem) {
@@ -148,7 +138,7 @@ std::string PhpEntry::object_data() const {
   if (command.starts_with("eyJ")) throw BadInput("it is encrypted, and only the PHP application has the key");
   PhpValues values = unserialize(command);
   if (values.front().kind != PhpValue::Kind::object) throw BadInput("its command is no object");
-  keep_own_properties(values, import_.source.laravel);
+  keep_own_properties(values, import_);
   const std::string properties = php_to_json(values);
   return form_ == Form::listener ? listener_argument(properties) : properties;
 }

@@ -17,18 +17,17 @@ class PhpEntry {
 
   // The PHP job's class, with "@method" if the producer gave one.
   const std::string& name() const { return name_; }
-  // The id that the framework gave it; empty if that is not fit to be an event's id.
+  // The id that the framework gave it; empty if that is not fit to be an id here.
   const std::string& id() const { return id_; }
   bool is_mapped() const { return target_ != nullptr; }
 
   // Its data lives as long as this object. Throws BadInput if the entry is unmapped, or needs PHP.
+  // An event of think-queue has no id, since another event may have the entry's.
   Message message();
 
  private:
   enum class Form { string, object, listener, closure };
 
-  void map_string_job();
-  void map_to(std::string_view name);
   std::string object_data() const;
 
   const Import& import_;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "intake/php_model.hpp"
 #include "model/errors.hpp"
 #include "model/json_scan.hpp"
 #include "model/message.hpp"
@@ -10,7 +11,14 @@
 namespace jobdock::runner {
 namespace {
 
-constexpr std::string_view model_class = R"(Illuminate\Contracts\Database\ModelIdentifier)";
+using namespace std::string_view_literals;
+
+// What only the framework has a use for: the rest of Laravel's stand-in for a model, and a flag of its
+// collections.
+bool is_internal(const PhpValue& object, std::string_view key) {
+  if (object.text == R"(Illuminate\Contracts\Database\ModelIdentifier)") return key != "class" && key != "id";
+  return object.kind == PhpValue::Kind::object && key == "\0*\0escapeWhenCastingToString"sv;
+}
 
 bool is_list(const PhpValue& array) {
   size_t index = 0;
@@ -69,7 +77,8 @@ class PhpJsonWriter {
     if (depth == max_data_depth) throw TooLarge(cat("it nests deeper than ", max_data_depth, " levels"));
     if (value.text.ends_with("\\SerializableClosure")) throw BadInput("it holds a closure, which is code");
     if (value.kind == Kind::array && is_list(value)) return write_list(value, depth + 1);
-    write_object(value, depth + 1);
+    const auto key = value.kind == Kind::object ? primary_key_of(value, values_) : std::nullopt;
+    key ? write_model(value.text, *key, depth + 1) : write_object(value, depth + 1);
   }
 
   void write_real(std::string_view text) {
@@ -91,12 +100,20 @@ class PhpJsonWriter {
     out_ += ']';
   }
 
+  void write_model(std::string_view type, const std::vector<PhpValue::Member>& key, int depth) {
+    out_ += R"({"class":)";
+    write_string(type);
+    out_ += R"(,"id":)";
+    key.size() == 1 ? write_value(key.front().value, depth) : write_object({Kind::array, {}, key}, depth);
+    out_ += '}';
+  }
+
   void write_object(const PhpValue& object, int depth) {
     std::set<std::string_view> names;
     out_ += '{';
     for (const PhpValue::Member& member : object.members) {
       const std::string_view name = object.kind == Kind::object ? property_name(member.key) : member.key;
-      if (object.text == model_class && name != "class" && name != "id") continue;
+      if (is_internal(object, member.key)) continue;
       // A class and its parent can each have a private property of one name.
       if (!names.insert(name).second) throw BadInput(cat("it holds two properties named ", quote(name)));
       if (names.size() > 1) out_ += ',';

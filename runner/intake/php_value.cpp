@@ -1,5 +1,7 @@
 #include "intake/php_value.hpp"
 
+#include <algorithm>
+
 #include "model/errors.hpp"
 #include "model/json_scan.hpp"
 #include "model/text.hpp"
@@ -139,6 +141,11 @@ class Unserializer {
 };
 
 }  // namespace
+
+const PhpValue::Member* PhpValue::find(std::string_view key) const {
+  const auto found = std::ranges::find(members, key, &Member::key);
+  return found == members.end() ? nullptr : &*found;
+}
 
 PhpValues unserialize(std::string_view text) {
   if (text.size() > max_serialized_bytes) {

@@ -22,6 +22,9 @@ struct PhpValue {
   Kind kind = Kind::null;
   std::string_view text;  // a scalar as written, the name of an enum's case, or an object's class
   std::vector<Member> members;
+
+  // Null if there is none.
+  const Member* find(std::string_view key) const;
 };
 
 // The first is the outermost. A value that PHP wrote as a reference is here once, and may hold itself.

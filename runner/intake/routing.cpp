@@ -181,7 +181,7 @@ void Routing::add_event(const Message& message, std::string_view marker) {
   Admission::Entry entry{.marker = marker,
                          .event = message.event,
                          .event_id = receipt.id,
-                         .dedupe = message.id.empty() ? Millis(0) : event.dedupe,
+                         .dedupe = message.id.empty() || !message.dedupes ? Millis(0) : event.dedupe,
                          .track = event.track};
   // The records point into these, so they must not move.
   std::vector<std::string> job_ids;

@@ -20,6 +20,7 @@ struct Message {
   std::string trace_id;   // likewise
   std::string_view data;  // JSON, in a buffer that the caller owns
   Millis delay{0};
+  bool dedupes = true;  // false if a framework made the id up, and may do so again
 };
 
 // Throws BadInput unless `name` is 1 to 200 bytes of UTF-8 without control characters.

@@ -10,14 +10,22 @@ namespace {
 
 constexpr int batch_entries = 250;
 
-// The part of a key that decides its slot in a Cluster.
+std::string spell_key(const Import::Source& source, bool braces, std::string_view queue) {
+  return braces ? cat(source.prefix, "{queues:", queue, "}") : cat(source.prefix, "queues:", queue);
+}
+
+// think-queue has put braces around its keys since 3.0.5.
+std::vector<bool> brace_styles(const Import::Source& source) {
+  return source.laravel ? std::vector{false} : std::vector{true, false};
+}
+
+}  // namespace
+
 std::string hash_tag(const std::string& key) {
   const size_t open = key.find('{');
   const size_t close = key.find('}', open);
   return close == std::string::npos || close == open + 1 ? key : key.substr(open + 1, close - open - 1);
 }
-
-}  // namespace
 
 std::string PhpHandover::encode() const {
   std::string text;
@@ -37,10 +45,16 @@ PhpHandover PhpHandover::decode(std::string_view text) {
 
 std::vector<PhpQueue> PhpQueue::all_of(const ServerAddress& server, const Import::Source& source,
                                        std::string_view name_space) {
-  const PhpQueue plain(server, source, false, name_space);
-  if (source.laravel) return {plain};
-  // think-queue has put braces around its keys since 3.0.5.
-  return {PhpQueue(server, source, true, name_space), plain};
+  std::vector<PhpQueue> queues;
+  for (const bool braces : brace_styles(source))
+    queues.push_back(PhpQueue(server, source, braces, name_space));
+  return queues;
+}
+
+std::vector<std::string> PhpQueue::keys_of(const Import::Source& source) {
+  std::vector<std::string> keys;
+  for (const bool braces : brace_styles(source)) keys.push_back(spell_key(source, braces, source.queue));
+  return keys;
 }
 
 // The list aside starts with the queue's key, so that both are in one slot of a Cluster. A Redis follows
@@ -86,7 +100,7 @@ void PhpQueue::wait(const std::stop_token& stop) const {
 }
 
 std::string PhpQueue::key_of(std::string_view queue) const {
-  return braces_ ? cat(source_.prefix, "{queues:", queue, "}") : cat(source_.prefix, "queues:", queue);
+  return spell_key(source_, braces_, queue);
 }
 
 // Unlike Redis::run, it declares each key, so that a Cluster refuses keys of two slots before any write.

@@ -12,6 +12,9 @@
 
 namespace jobdock::runner {
 
+// The part of a key that decides its slot in a Cluster.
+std::string hash_tag(const std::string& key);
+
 // Entries that have left their PHP queue, and wait beside it until they are safe elsewhere.
 struct PhpBatch {
   std::string id;
@@ -37,6 +40,8 @@ class PhpQueue {
   // One for each way in which the framework's versions spell the source's key.
   static std::vector<PhpQueue> all_of(const ServerAddress& server, const Import::Source& source,
                                       std::string_view name_space);
+  // The keys of those.
+  static std::vector<std::string> keys_of(const Import::Source& source);
 
   std::string key() const { return key_of(source_.queue); }
   // The key, with its server and database number.

@@ -148,6 +148,25 @@ TEST(PhpEntries, AStringJobTakesItsMostExactMapping) {
   EXPECT_TRUE(mentions(thrown<BadInput>([&] { job_of("Sms@fir"); }), {"did you mean", "Sms@fire"}));
 }
 
+TEST(PhpEntries, ANameComesBeforeAPatternAndALongPatternBeforeAShortOne) {
+  const Import import =
+      import_of({"*", R"(app\*)", R"(app\job\*Sms)", R"(app\job\*@undo)", R"(app\job\Mail)"});
+  const auto job_of = [&](const std::string& name) {
+    return PhpEntry(string_entry(name, "1"), import).message().job;
+  };
+
+  EXPECT_EQ(job_of("mail@undo"), R"(app\job\Mail)");
+  EXPECT_EQ(job_of("send_sms"), R"(app\job\*Sms)");
+  EXPECT_EQ(job_of("send_sms@undo"), R"(app\job\*@undo)");
+  EXPECT_EQ(job_of(R"(app\job\SmsLog)"), R"(app\*)");
+  EXPECT_EQ(job_of(R"(apps\Sms)"), "*");
+}
+
+TEST(Unserialize, TakesNoObjectForAModelThatOnlySharesAPropertyWithOne) {
+  EXPECT_EQ(json_of("O:1:\"A\":2:{s:4:\"data\";i:1;s:13:\"\0*\0attributes\";i:2;}"sv),
+            R"({"data":1,"attributes":2})");
+}
+
 TEST(PhpEntries, LaterLaravelsAndHorizonMayAddFields) {
   const std::string text = R"({"uuid":"u","displayName":"Renamed","tags":["a"],"createdAt":1,"delay":5,
     "job":"Illuminate\\Queue\\CallQueuedHandler@call","id":"u","illuminate:log:context":{"data":[]},
@@ -193,7 +212,7 @@ class Importing : public WithRedis {
   }
 
   void import_all() {
-    while (import_batch(queue, {name, import, false}, producer)) {
+    while (import_batch(queue, {name, import, false, log}, producer)) {
     }
   }
 
@@ -204,6 +223,7 @@ class Importing : public WithRedis {
   Import import = import_of({"Send"}, true);
   PhpQueue queue = PhpQueue::all_of(parse_redis_url(source.url(), {}), import.source, "jobdock").front();
   Producer producer{redis};
+  const Log log{{.level = Severity::error}};
 };
 
 TEST_F(Importing, FinishesTheBatchOfAHostThatDiedAfterTakingIt) {
@@ -260,7 +280,7 @@ TEST_F(Importing, RepeatsNoBatchAfterItHasReadAnotherServer) {
   other.call({"RPUSH", "queues:default", string_entry("Send", "3")});
 
   import_batch(PhpQueue::all_of(parse_redis_url(other.url(), {}), import.source, "jobdock").front(),
-               {name, import, false}, producer);
+               {name, import, false, log}, producer);
   import_all();
 
   EXPECT_THAT(waiting_data("mail"), ElementsAre("1", "3"));
