@@ -166,7 +166,7 @@ std::set<std::string> capitals_in_the_store() {
 
 TEST_F(HostedRedis, EachCommandThatTheSourcesUseIsCheckedAtStart) {
   const std::set<std::string> needed_to_ask{"EVAL", "GET"};
-  const std::set<std::string> optional{"CLUSTER", "HELLO", "INFO", "PING", "SELECT"};
+  const std::set<std::string> optional{"CLUSTER", "HELLO", "INFO", "PING", "SCAN", "SELECT"};
   redis().call({"ACL", "SETUSER", "few", "on", ">s3cret", "~*", "&*", "+eval", "+get"});
 
   const Exit exit = run_on("redis://few:s3cret@" + redis().address());
