@@ -42,6 +42,7 @@ HostView read_host(const LiveHost& live) {
   read(description, "started_at", host.started_at);
   read(description, "url", host.url);
   read(description, "state", host.state);
+  read(description, "stalled", host.stalled);
   read(description, "revision", host.revision);
   host.last_reload = dump(description.value("last_reload", Json()));
   host.last_rollback = dump(description.value("last_rollback", Json()));
@@ -85,6 +86,7 @@ std::string to_json(const std::vector<HostView>& hosts) {
                     {"started_at", host.started_at},
                     {"url", host.url},
                     {"state", host.state},
+                    {"stalled", host.stalled.empty() ? Json() : Json(host.stalled)},
                     {"revision", host.revision},
                     {"files_differ", host.files_differ},
                     {"queues", std::move(queues)},

@@ -34,6 +34,7 @@ struct HostView {
   std::string started_at;
   std::string url;
   std::string state;          // "running" or "draining"
+  std::string stalled;        // why a queue cannot move there; empty if all can
   std::string revision;       // of the routes in its own files
   bool files_differ = false;  // from the published revision, by which all hosts route
   ByName<int64_t> workers;    // by queue

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "model/errors.hpp"
 #include "model/json.hpp"
 #include "model/message.hpp"
 #include "model/text.hpp"
@@ -19,7 +20,8 @@ Json encode_version(const VersionPtr& version) {
   if (!version) return nullptr;
   Json handlers = Json::array();
   for (const Manifest::Handler& handler : version->manifest.handlers) {
-    handlers.push_back({{"job", handler.job}, {"batch", handler.takes_batch}});
+    handlers.push_back(
+        {{"job", handler.job}, {"batch", handler.takes_batch}, {"shadow", handler.supports_shadow}});
   }
   return {{"sha256", version->copy->sha256}, {"version", version->manifest.version}, {"handlers", handlers}};
 }
@@ -29,7 +31,7 @@ VersionPtr decode_version(const std::string& name, const Json& json, const CopyF
   if (!copy) return nullptr;
   Manifest manifest{.version = json.at("version")};
   for (const Json& handler : json.at("handlers"))
-    manifest.handlers.push_back({handler.at("job"), handler.at("batch")});
+    manifest.handlers.push_back({handler.at("job"), handler.at("batch"), handler.value("shadow", false)});
   return std::make_shared<const PluginVersion>(name, std::move(copy), std::move(manifest));
 }
 
@@ -58,7 +60,9 @@ Scan Catalog::scan(const std::vector<fs::path>& folders) {
       const auto last = known_.find(paths[0]);
       offer.copy =
           last != known_.end() && last->second.stamp == stamp ? last->second.copy : copies_.copy(paths[0]);
-      if (settled) known[paths[0]] = {stamp, offer.copy};
+      if (settled && !offer.copy->has_libraries) known[paths[0]] = {stamp, offer.copy};
+    } catch (const Outage& error) {
+      offer = {.error = error.what(), .is_hosts_fault = true};
     } catch (const std::runtime_error& error) {
       offer.error = error.what();
     }

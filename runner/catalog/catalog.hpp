@@ -15,7 +15,8 @@ namespace jobdock::runner {
 // A plugin's file as it is now.
 struct Offer {
   std::shared_ptr<const PluginCopy> copy;
-  std::string error;  // why there is no copy
+  std::string error;            // why there is no copy
+  bool is_hosts_fault = false;  // and not the file's, so that it may pass
 };
 using Offers = ByName<Offer>;
 

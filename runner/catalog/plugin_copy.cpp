@@ -5,8 +5,12 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <cstring>
+#include <map>
 
+#include "catalog/own_libraries.hpp"
+#include "model/errors.hpp"
 #include "model/text.hpp"
 #include "system/files.hpp"
 
@@ -37,6 +41,50 @@ void check_whole(std::string_view bytes) {
   }
 }
 
+std::string read_library(const fs::path& file) {
+  // Reading a named pipe would never end.
+  if (!fs::is_regular_file(file))
+    throw std::runtime_error(file.string() + " is not a file, or is a broken link");
+  std::string bytes = read_file(file, max_plugin_bytes);
+  check_whole(bytes);
+  return bytes;
+}
+
+// Their bytes, by their paths from the plugin's folder.
+using Libraries = std::map<fs::path, std::string>;
+
+Libraries read_own_libraries(const fs::path& plugin, std::string_view bytes) {
+  Libraries libraries;
+  if (bytes.find("$ORIGIN") == std::string_view::npos && bytes.find("${ORIGIN}") == std::string_view::npos)
+    return libraries;
+  for (const fs::path& path : own_libraries(plugin))
+    libraries[path] = read_library(plugin.parent_path() / path);
+  return libraries;
+}
+
+std::string sha256_of(std::string_view plugin, const Libraries& libraries) {
+  std::string listing = sha256_hex(plugin);
+  if (libraries.empty()) return listing;
+  for (const auto& [path, bytes] : libraries) listing += cat("\n", sha256_hex(bytes), " ", path.string());
+  return sha256_hex(listing);
+}
+
+void write_unless_equal(const fs::path& path, std::string_view bytes) {
+  fs::create_directories(path.parent_path());
+  if (!fs::exists(path) || read_file(path, max_plugin_bytes) != bytes) replace_file(path, bytes);
+}
+
+// Lays them out in `root` as they were around the plugin, and returns the plugin's place among them.
+fs::path write_libraries(const fs::path& root, const Libraries& libraries) {
+  ptrdiff_t depth = 0;
+  for (const auto& [path, bytes] : libraries)
+    depth = std::max(depth, std::count(path.begin(), path.end(), ".."));
+  fs::path origin = root;
+  for (; depth > 0; --depth) origin /= "_";
+  for (const auto& [path, bytes] : libraries) write_unless_equal((origin / path).lexically_normal(), bytes);
+  return origin / ".plugin.so";
+}
+
 }  // namespace
 
 CopyFolder::CopyFolder(fs::path folder) : folder_(std::move(folder)) {
@@ -44,19 +92,22 @@ CopyFolder::CopyFolder(fs::path folder) : folder_(std::move(folder)) {
 }
 
 std::shared_ptr<const PluginCopy> CopyFolder::copy(const fs::path& file) const {
-  // Reading a named pipe would never end.
-  if (!fs::is_regular_file(file))
-    throw std::runtime_error(file.string() + " is not a file, or is a broken link");
-  const std::string bytes = read_file(file, max_plugin_bytes);
-  check_whole(bytes);
-
-  PluginCopy copy{.sha256 = sha256_hex(bytes)};
-  copy.path = folder_ / (copy.sha256 + ".so");
-  const Descriptor folder_lock = lock_folder();
-  if (!fs::exists(copy.path) || read_file(copy.path, max_plugin_bytes) != bytes)
-    replace_file(copy.path, bytes);
-  copy.lock = open_file(copy.path, O_RDONLY);
-  checked(flock(copy.lock.get(), LOCK_SH), "cannot lock " + copy.path.string());
+  const std::string bytes = read_library(file);
+  const Libraries libraries = read_own_libraries(fs::canonical(file), bytes);
+  PluginCopy copy{.sha256 = sha256_of(bytes, libraries), .has_libraries = !libraries.empty()};
+  const fs::path name = folder_ / (copy.sha256 + ".so");
+  try {
+    if (!fs::exists(folder_)) make_private_folder(folder_);
+    const Descriptor folder_lock = lock_folder();
+    copy.path = copy.has_libraries ? write_libraries(folder_ / (copy.sha256 + ".d"), libraries) : name;
+    write_unless_equal(copy.path, bytes);
+    if (copy.has_libraries && !fs::is_symlink(name))
+      fs::create_symlink(copy.path.lexically_relative(folder_), name);
+    copy.lock = open_file(copy.path, O_RDONLY);
+    checked(flock(copy.lock.get(), LOCK_SH), "cannot lock " + copy.path.string());
+  } catch (const std::system_error& error) {
+    throw Outage(error.what());
+  }
   return std::make_shared<const PluginCopy>(std::move(copy));
 }
 
@@ -70,9 +121,13 @@ std::shared_ptr<const PluginCopy> CopyFolder::find(const std::string& sha256) co
 }
 
 void CopyFolder::sweep() const {
+  if (!fs::exists(folder_)) return;
   const Descriptor folder_lock = lock_folder();
   for (const fs::path& path : list_files(folder_, ".so")) {
-    if (flock(open_file(path, O_RDONLY).get(), LOCK_EX | LOCK_NB) == 0) fs::remove(path);
+    if (!fs::exists(path) || flock(open_file(path, O_RDONLY).get(), LOCK_EX | LOCK_NB) == 0) fs::remove(path);
+  }
+  for (const fs::path& libraries : list_files(folder_, ".d")) {
+    if (!fs::exists(fs::path(libraries).replace_extension(".so"))) fs::remove_all(libraries);
   }
 }
 

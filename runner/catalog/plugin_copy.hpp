@@ -1,5 +1,6 @@
 // Private copies of plugin files, named by their content. Workers load only these, because overwriting a
-// library that is loaded crashes its process.
+// library that is loaded crashes its process. The libraries that a plugin brings along are copied with it,
+// and count as its content.
 #pragma once
 
 #include <filesystem>
@@ -16,6 +17,7 @@ struct PluginCopy {
   std::string sha256;
   std::filesystem::path path;
   Descriptor lock;
+  bool has_libraries = false;
 };
 
 // Hosts may share the folder.
@@ -23,7 +25,8 @@ class CopyFolder {
  public:
   explicit CopyFolder(std::filesystem::path folder);
 
-  // Throws std::runtime_error, with the cause, if the file cannot be read or is cut short.
+  // Throws std::runtime_error, with the cause, if the file cannot be read or is cut short. That is an Outage
+  // if the fault is not the file's, as with a full disk.
   std::shared_ptr<const PluginCopy> copy(const std::filesystem::path& file) const;
   // The copy that an earlier run made; null if it is gone or damaged.
   std::shared_ptr<const PluginCopy> find(const std::string& sha256) const;

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "channel/worker_process.hpp"
+#include "model/errors.hpp"
 #include "model/text.hpp"
 
 namespace jobdock::runner {
@@ -25,6 +26,7 @@ class Loading {
     probe_.manifest = process_.manifest();
     if (probe_.manifest) return true;
     if (!process_.ending()) return false;
+    if (process_.lacked_resources()) throw Outage(*process_.ending());
     probe_.refusal =
         *process_.ending() + (output_.empty() ? "" : "; it printed:" + clip(output_, max_output_bytes));
     return true;
@@ -54,12 +56,15 @@ void run_probes(std::vector<Probe>& probes, const ProbeTerms& terms) {
   for (auto next = probes.begin(); next != probes.end() || !loading.empty();) {
     for (; next != probes.end() && loading.size() < max_at_once; ++next) {
       try {
-        loading.emplace_back(*next, WorkerProcess::Launch{.hello{next->copy->path, 1, settings},
-                                                          .directory = terms.directory,
-                                                          .title = "checking " + next->plugin,
-                                                          .lease = no_lease});
+        loading.emplace_back(*next, WorkerProcess::Launch{
+                                        .hello{next->copy->path, next->constructs_handlers ? 1 : 0, settings},
+                                        .library = next->copy->lock.get(),
+                                        .directory = terms.directory,
+                                        .title = "checking " + next->plugin,
+                                        .lease = no_lease});
       } catch (const std::system_error& error) {
-        next->refusal = error.what();
+        if (loading.empty()) throw Outage(error.what());
+        break;
       }
     }
     for (const Loading& one : loading) one.watch(poller);
@@ -67,6 +72,24 @@ void run_probes(std::vector<Probe>& probes, const ProbeTerms& terms) {
     poller.wait();
     if (terms.given_up && terms.given_up()) throw GivenUp();
     loading.remove_if([&](Loading& one) { return one.update(poller); });
+  }
+}
+
+void refresh_manifests(Lineup& lineup, const ProbeTerms& terms) {
+  std::vector<VersionPtr*> versions;
+  std::vector<Probe> probes;
+  for (auto& [name, rollout] : lineup) {
+    for (VersionPtr* version : {&rollout.active, &rollout.previous, &rollout.canary}) {
+      if (!*version) continue;
+      versions.push_back(version);
+      probes.push_back({.plugin = name, .copy = (*version)->copy, .constructs_handlers = false});
+    }
+  }
+  run_probes(probes, terms);
+  for (size_t at = 0; at < probes.size(); ++at) {
+    const Probe& probe = probes[at];
+    if (probe.manifest)
+      *versions[at] = std::make_shared<const PluginVersion>(probe.plugin, probe.copy, *probe.manifest);
   }
 }
 

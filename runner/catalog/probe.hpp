@@ -15,6 +15,7 @@ namespace jobdock::runner {
 struct Probe {
   std::string plugin;
   std::shared_ptr<const PluginCopy> copy;
+  bool constructs_handlers = true;
 
   // The result: one or the other.
   std::optional<Manifest> manifest;
@@ -31,7 +32,12 @@ struct GivenUp : std::runtime_error {
   GivenUp() : std::runtime_error("the host is stopping") {}
 };
 
-// Loads the files side by side, so that one that hangs holds up no other. Throws GivenUp.
+// Loads the files side by side, so that one that hangs holds up no other. Throws GivenUp, or Outage if this
+// machine cannot start a process for them.
 void run_probes(std::vector<Probe>& probes, const ProbeTerms& terms);
+
+// Asks the files of a lineup from an earlier run what they provide, since the release that recorded it may
+// not have known all there is to ask. Throws as run_probes does.
+void refresh_manifests(Lineup& lineup, const ProbeTerms& terms);
 
 }  // namespace jobdock::runner

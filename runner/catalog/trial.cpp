@@ -1,5 +1,7 @@
 #include "catalog/trial.hpp"
 
+#include <fcntl.h>
+
 #include "catalog/lineup.hpp"
 #include "channel/worker_process.hpp"
 #include "model/errors.hpp"
@@ -78,7 +80,9 @@ Outcome try_plugin(const Trial& trial) {
   }
 
   const LeaseDeadline no_lease(never);
-  WorkerProcess process({.hello{fs::absolute(trial.file), 1, {{trial.job, trial.settings}}},
+  const Descriptor library = open_file(trial.file, O_RDONLY);
+  WorkerProcess process({.hello{fs::canonical(trial.file), 1, {{trial.job, trial.settings}}},
+                         .library = library.get(),
                          .directory = fs::current_path(),
                          .title = "trying " + trial.job,
                          .lease = no_lease,

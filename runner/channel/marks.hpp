@@ -45,6 +45,9 @@ struct ProcessMarks {
   }
 
   alignas(64) std::atomic<int32_t> culprit;
+  // Set before the programs that its handlers started are killed. What a handler says after that is void,
+  // since it would blame its job.
+  std::atomic<bool> is_being_killed;
 };
 
 class Marks {
@@ -53,6 +56,7 @@ class Marks {
   explicit Marks(Descriptor inherited) : memory_(std::move(inherited), true) {}
 
   int fd() const { return memory_.fd(); }
+  void close_fd() { memory_.close_fd(); }
   ProcessMarks& process() const { return memory_.at<ProcessMarks>(0); }
   LaneMarks& lane(int index) const {
     return memory_.at<LaneMarks>(sizeof(ProcessMarks) + index * sizeof(LaneMarks));

@@ -36,7 +36,7 @@ Hello decode_hello(std::string_view frame) {
 std::string encode(const Welcome& welcome) {
   std::string frame;
   WireWriter out(frame);
-  out.put_text<4>(welcome.refusal).put_text<1>(welcome.manifest.version);
+  out.put<1>(welcome.lacks_resources).put_text<4>(welcome.refusal).put_text<1>(welcome.manifest.version);
   for (const Manifest::Handler& handler : welcome.manifest.handlers) {
     out.put_text<1>(handler.job).put<1>(handler.takes_batch).put<1>(handler.supports_shadow);
   }
@@ -45,8 +45,10 @@ std::string encode(const Welcome& welcome) {
 
 Welcome decode_welcome(std::string_view frame) {
   WireReader in(frame);
+  const bool lacks_resources = in.get<1, bool>();
   Welcome welcome{.refusal = std::string(in.get_text<4>()),
-                  .manifest{.version = std::string(in.get_text<1>())}};
+                  .manifest{.version = std::string(in.get_text<1>())},
+                  .lacks_resources = lacks_resources};
   while (!in.at_end())
     welcome.manifest.handlers.push_back(
         {std::string(in.get_text<1>()), in.get<1, bool>(), in.get<1, bool>()});

@@ -17,10 +17,10 @@
 namespace jobdock::runner {
 
 // Raise it with any change to this folder, so that a host refuses a worker of another build.
-inline constexpr uint64_t channel_version = 1;
+inline constexpr uint64_t channel_version = 2;
 
 // The descriptors that a worker process starts with. Its lanes follow these.
-enum WorkerDescriptor : int { control_fd = 3, marks_fd, lease_fd, first_lane_fd };
+enum WorkerDescriptor : int { control_fd = 3, marks_fd, lease_fd, program_fd, library_fd, first_lane_fd };
 
 inline constexpr size_t max_emitted_bytes = size_t{16} << 20;
 
@@ -33,7 +33,7 @@ struct Hello {
   };
 
   std::string library;
-  int lanes = 1;
+  int lanes = 1;  // with none, the process only tells what the plugin provides
   std::vector<Setting> settings;
 };
 
@@ -53,6 +53,7 @@ struct Manifest {
 struct Welcome {
   std::string refusal;  // empty if the plugin loaded
   Manifest manifest;
+  bool lacks_resources = false;  // the refusal is the machine's fault, and not the plugin's
 };
 
 // Host to lane.

@@ -14,19 +14,25 @@
 
 namespace jobdock::runner {
 
-// The host's end of one jobdock-worker. No call blocks. The process is killed when this object ends.
+// The host's end of one jobdock-worker. No call waits for it. When this object ends, so does the process,
+// and all that it started.
 class WorkerProcess {
  public:
   struct Launch {
     Hello hello;
+    int library;  // open on the file that `hello` names, which may be deleted by now
     std::filesystem::path directory;
     std::string title;  // shown by ps
     const LeaseDeadline& lease;
     Millis load_timeout = std::chrono::seconds(10);  // for loading the plugin and constructing its handlers
+    int descriptors_to_leave = 0;                    // besides the spare ones
   };
 
   // Throws std::system_error if it cannot be started. `on_output` gets each line that the plugin prints.
   WorkerProcess(const Launch& launch, LineReader::OnLine on_output);
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+  ~WorkerProcess() { marks_.process().is_being_killed = true; }
 
   // Call watch() before each wait, and update() after it.
   void watch(Poller& poller) const;
@@ -36,8 +42,11 @@ class WorkerProcess {
   const std::optional<Manifest>& manifest() const { return manifest_; }
   // Set once the process is gone and reaped: why it did not load, or else how it ended.
   const std::optional<std::string>& ending() const { return ending_; }
+  // Whether it failed to load for want of memory or threads, which is no fault of the plugin's.
+  bool lacked_resources() const { return lacked_resources_; }
 
-  Process& process() { return *process_; }
+  void kill();
+  int64_t resident_bytes() const { return process_->resident_bytes(); }
   const Marks& marks() const { return marks_; }
   FrameSocket& lane(int index) { return lanes_.at(index); }
 
@@ -54,6 +63,7 @@ class WorkerProcess {
   Millis load_timeout_;
   Instant load_deadline_;
   std::string refusal_;
+  bool lacked_resources_ = false;
   std::optional<Manifest> manifest_;
   std::optional<std::string> ending_;
 };

@@ -96,6 +96,7 @@ void print_hosts(const std::vector<HostView>& hosts) {
   }
   table.flush();
   for (const HostView& host : hosts) {
+    if (!host.stalled.empty()) complain(cat("on ", host.name, ", ", host.stalled));
     if (!host.files_differ) continue;
     complain(cat("the files of ", host.name, " differ from the revision by which all hosts route; ",
                  "give every host the same files, and reload"));

@@ -3,6 +3,7 @@
 #include "cli/completion.hpp"
 #include "cli/terminal.hpp"
 #include "model/errors.hpp"
+#include "system/process.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -37,5 +38,6 @@ ExitCode run_program(std::span<const char* const> words) {
 }  // namespace jobdock::runner
 
 int main(int argc, char** argv) {
+  jobdock::runner::reset_inherited_state();
   return static_cast<int>(jobdock::runner::run_program({argv, static_cast<size_t>(argc)}));
 }

@@ -1,6 +1,9 @@
 #include "config/loader.hpp"
 
+#include <unistd.h>
+
 #include <cstdlib>
+#include <memory>
 
 #include "model/text.hpp"
 
@@ -26,10 +29,15 @@ fs::path find_config_folder(const std::string& given) {
       "found no config in ./etc or /etc/jobdock; name its folder with --config or $JOBDOCK_CONFIG");
 }
 
+fs::path absolute_as_named(const fs::path& folder) {
+  const std::unique_ptr<char, void (*)(void*)> current(get_current_dir_name(), std::free);
+  return current ? fs::path(current.get()) / folder : fs::absolute(folder);
+}
+
 Config load_config(const fs::path& folder, Reader reader) {
   Problems problems;
   Config config{read_setup(folder, reader, problems), read_bindings(folder, reader, problems),
-                fs::absolute(folder)};
+                absolute_as_named(folder)};
   if (!problems.empty()) throw ConfigError(std::move(problems));
   return config;
 }

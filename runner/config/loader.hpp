@@ -24,6 +24,9 @@ struct Config {
 // `given` if it is not empty, then $JOBDOCK_CONFIG, then ./etc, then /etc/jobdock. Throws BadInput.
 std::filesystem::path find_config_folder(const std::string& given);
 
+// `folder` made absolute, with no link resolved, not even one that the current directory was entered by.
+std::filesystem::path absolute_as_named(const std::filesystem::path& folder);
+
 // Throws ConfigError, with every problem in every file.
 Config load_config(const std::filesystem::path& folder, Reader reader);
 

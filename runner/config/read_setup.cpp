@@ -84,6 +84,14 @@ void read_servers(const Node& root, Setup& setup) {
   }
 }
 
+// Each new connection reads these, so they follow the link to the release that is current by then.
+void follow_link(TlsFiles& files, const fs::path& resolved, const fs::path& named) {
+  for (fs::path* file : {&files.ca, &files.cert, &files.key}) {
+    const fs::path inside = file->lexically_relative(resolved);
+    if (!inside.empty() && *inside.begin() != "..") *file = named / inside;
+  }
+}
+
 Setup read_root(const Node& root, const fs::path& folder, Reader reader) {
   root.has_only({"namespace", "redis", "database", "outbox", "data", "plugins", "http", "log", "lease",
                  "shutdown", "retention"});
@@ -97,6 +105,7 @@ Setup read_root(const Node& root, const fs::path& folder, Reader reader) {
   setup.name_space = root["namespace"].parsed(parse_namespace).value_or(setup.name_space);
   setup.data = resolve(root["data"].text().value_or("../var"));
   read_servers(root, setup);
+  if (setup.redis.tls) follow_link(*setup.redis.tls, setup.folder, absolute_as_named(folder));
   setup.log = read_log(root["log"]);
   setup.lease = root["lease"].duration(setup.lease, Millis(500));
   setup.shutdown = root["shutdown"].duration(setup.shutdown);

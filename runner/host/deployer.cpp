@@ -6,6 +6,7 @@
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "store/queues.hpp"
+#include "store/removed_queues.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -38,18 +39,25 @@ void Deployer::start() {
   const auto turn = take_turn();
   sync_rejections();
   const Scan scan = catalog_.scan(plugin_folders_);
+  Lineup last;
   try {
-    Lineup last = catalog_.restore();
-    if (scan.errors.empty())
-      std::erase_if(last, [&](const auto& entry) { return !scan.offers.contains(entry.first); });
-    stage_.recall(std::move(last));
+    last = catalog_.restore();
   } catch (const std::runtime_error& error) {
     log_.warn("the last good plugins are not known", {{"error", error.what()}});
   }
+  if (scan.errors.empty())
+    std::erase_if(last, [&](const auto& entry) { return !scan.offers.contains(entry.first); });
+  for (const auto& [name, offer] : scan.offers) {
+    if (offer.is_hosts_fault && !last.contains(name)) throw Outage(refusal_line(name, offer.error));
+  }
+  const WorkFolder folder(config_.source, config_.setup.folder);
+  refresh_manifests(last, {config_.bindings, folder.path(), [this] { return stopping_.load(); }});
+  stage_.recall(std::move(last));
 
   DeployReport report;
-  const Switched switched =
-      make({std::make_shared<const Bindings>(config_.bindings), edit_for(scan, 0, report)});
+  const Switched switched = make({.bindings = std::make_shared<const Bindings>(config_.bindings),
+                                  .edit = edit_for(scan, 0, report),
+                                  .folder = folder});
   note_refusals(scan, switched, report);
   for (const std::string& error : scan.errors) log_.error("plugins are missing", {{"error", error}});
   for (const std::string& need : switched.unmet) log_.error("some jobs cannot run here", {{"error", need}});
@@ -59,6 +67,8 @@ void Deployer::start() {
                                 {"version", rollout.active->label()},
                                 {"jobs", join(rollout.active->jobs(), ",")}});
   }
+  follow_removed_queues();
+  warn_of_unserved_queues();
 }
 
 DeployReport Deployer::reload(int canary_percent) {
@@ -70,16 +80,41 @@ DeployReport Deployer::reload(int canary_percent) {
   }
 
   DeployReport report;
-  const std::shared_ptr<const Bindings> current = stage_.plan().bindings;
-  const std::shared_ptr<const Bindings> next = read_files(report);
+  try {
+    switch_to_files(canary_percent, report);
+  } catch (const GivenUp&) {
+    throw;
+  } catch (const std::exception& error) {
+    log_.error("reload refused", {{"error", error.what()}});
+    report.refusals.emplace_back(error.what());
+  }
+  log_report("reloaded", report);
+  const std::scoped_lock lock(mutex_);
+  recent_.reload = {std::chrono::system_clock::now(), report};
+  return report;
+}
+
+void Deployer::switch_to_files(int canary_percent, DeployReport& report) {
+  const PoolPlan plan = stage_.plan();
+  const std::shared_ptr<const Bindings>& current = plan.bindings;
+  const std::optional<WorkFolder> folder = read_setup_file(report);
+  const std::shared_ptr<const Bindings> next = read_bindings_files(report);
   const Scan scan = catalog_.scan(plugin_folders_);
   extend(report.refusals, scan.errors);
   const auto edit = edit_for(scan, canary_percent, report);
 
   Switched switched;
-  if (next) switched = make({.bindings = next, .edit = edit, .all_needs_met = true});
+  ByName<QueueConfig> removed = current->queues;
+  if (next) {
+    removed.insert(plan.removed_queues.begin(), plan.removed_queues.end());
+    std::erase_if(removed, [&](const auto& queue) { return next->queues.contains(queue.first); });
+    switched = make(
+        {.bindings = next, .edit = edit, .all_needs_met = true, .folder = folder, .removed_queues = removed});
+  }
   if (switched.committed) {
     publisher_.adopt(next->routes);
+    for (const auto& [queue, config] : removed) removed_queues_[queue] = config;
+    next_sync_ = Clock::now();
     report.changes = describe_changes(*current, *next);
   } else {
     for (const std::string& need : switched.unmet) report.refusals.push_back("the bindings: " + need);
@@ -94,26 +129,32 @@ DeployReport Deployer::reload(int canary_percent) {
   extend(report.changes, switched.changes);
   for (const std::string& refusal : report.refusals) log_.error("reload refused", {{"error", refusal}});
   note_refusals(scan, switched, report);
-  log_report("reloaded", report);
-  const std::scoped_lock lock(mutex_);
-  recent_.reload = {std::chrono::system_clock::now(), report};
-  return report;
 }
 
-// Returns the new bindings, unless they are refused.
-std::shared_ptr<const Bindings> Deployer::read_files(DeployReport& report) {
+// Returns where the config folder is now, unless the file is refused.
+std::optional<WorkFolder> Deployer::read_setup_file(DeployReport& report) {
   Problems problems;
   const Setup setup = read_setup(config_.source, Reader::host, problems);
   extend(report.refusals, problems);
-  if (problems.empty()) {
-    for (const std::string& key : changed_keys(config_.setup, setup)) {
-      report.notes.push_back(cat(quote(key), " in jobdock.json has changed; restart the host to apply it"));
-    }
-    const std::scoped_lock lock(mutex_);
-    plugin_folders_ = setup.plugins;
-  }
+  if (!problems.empty()) return std::nullopt;
 
-  problems.clear();
+  if (setup.folder != config_.setup.folder && setup.data != config_.setup.data) {
+    report.notes.push_back(
+        cat("this release has another data folder than ", config_.setup.data.string(),
+            ", which this host uses; keep that one, and name it as \"data\" in jobdock.json, ",
+            "or what is stored there is lost with the old release"));
+  } else {
+    for (const std::string& key : changed_keys(config_.setup, setup))
+      report.notes.push_back(cat(quote(key), " in jobdock.json has changed; restart the host to apply it"));
+  }
+  const std::scoped_lock lock(mutex_);
+  plugin_folders_ = setup.plugins;
+  return WorkFolder(config_.source, setup.folder);
+}
+
+// Returns the new bindings, unless they are refused.
+std::shared_ptr<const Bindings> Deployer::read_bindings_files(DeployReport& report) {
+  Problems problems;
   auto next = std::make_shared<const Bindings>(read_bindings(config_.source, Reader::host, problems));
   if (problems.empty()) problems = stranded_queues(*next);
   for (const std::string& problem : problems) report.refusals.push_back("the bindings: " + problem);
@@ -135,6 +176,36 @@ std::vector<std::string> Deployer::stranded_queues(const Bindings& next) try {
   return problems;
 } catch (const Outage& error) {
   return {cat("a queue is removed, and may still hold jobs: ", error.what())};
+}
+
+// Returns whether that changed the queues that are served.
+bool Deployer::follow_removed_queues() {
+  const PoolPlan plan = stage_.plan();
+  const auto is_declared = [&](const auto& queue) { return plan.bindings->queues.contains(queue.first); };
+  std::erase_if(removed_queues_, is_declared);
+  ByName<QueueConfig> with_jobs = removed_queues_with_jobs(redis_, removed_queues_);
+  std::erase_if(with_jobs, is_declared);
+  removed_queues_.insert(with_jobs.begin(), with_jobs.end());
+  if (names_of(with_jobs) == names_of(plan.removed_queues)) return false;
+
+  make({.bindings = plan.bindings, .edit = [](Proposal& /*unchanged*/) {}, .removed_queues = with_jobs});
+  for (const auto& [queue, config] : with_jobs) {
+    if (!plan.removed_queues.contains(queue))
+      log_.info("a removed queue holds jobs, and is served until it is empty", {{"queue", queue}});
+  }
+  return true;
+}
+
+// No reload has checked a queue that left the files while the hosts were down.
+void Deployer::warn_of_unserved_queues() {
+  const PoolPlan plan = stage_.plan();
+  for (const QueueFigures& queue : queue_figures(redis_, {})) {
+    if (plan.bindings->queues.contains(queue.name) || plan.removed_queues.contains(queue.name)) continue;
+    log_.warn(
+        "a queue that holds jobs is not in the bindings; if no host serves it, declare it or use `jobdock "
+        "queue move`",
+        {{"queue", queue.name}, {"jobs", queue.unfinished()}});
+  }
 }
 
 // Makes the lineup follow the files, but for those that were rolled back.
@@ -170,12 +241,17 @@ std::function<void(Proposal&)> Deployer::edit_for(const Scan& scan, int canary_p
 Switched Deployer::make(Switch change) {
   if (!change.given_up) change.given_up = [this] { return stopping_.load(); };
   Switched switched = stage_.make(change);
-  try {
-    if (!switched.changes.empty()) catalog_.save(stage_.plan().lineup);
-  } catch (const std::system_error& error) {
-    log_.error("the plugins in use cannot be recorded for the next start", {{"error", error.what()}});
-  }
+  is_lineup_saved_ &= switched.changes.empty();
+  save_lineup();
   return switched;
+}
+
+void Deployer::save_lineup() try {
+  if (!is_lineup_saved_) catalog_.save(stage_.plan().lineup);
+  is_lineup_saved_ = true;
+  saving_.succeeded();
+} catch (const std::system_error& error) {
+  saving_.failed(error.what());
 }
 
 void Deployer::note_refusals(const Scan& scan, const Switched& switched, DeployReport& report) {
@@ -267,6 +343,8 @@ bool Deployer::tend() {
 
   next_sync_ = Clock::now() + sync_interval;
   catalog_.sweep();
+  save_lineup();
+  changed |= follow_removed_queues();
   if (!sync_rejections()) return changed;
   for (const auto& [name, rollout] : stage_.plan().lineup) {
     const VersionPtr latest = rollout.latest_change();

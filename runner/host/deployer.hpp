@@ -12,6 +12,7 @@
 #include "host/stage.hpp"
 #include "model/counters.hpp"
 #include "store/rejections.hpp"
+#include "system/trouble.hpp"
 
 namespace jobdock::runner {
 
@@ -45,13 +46,14 @@ class Deployer {
   Deployer(const Config& config, Redis& redis, Stage& stage, Publisher& publisher, Mishaps& rollbacks,
            const Log& log);
 
-  // Serves what it can, and logs the rest. Throws Outage.
+  // Serves what it can, and logs the rest. Throws if Redis is down, or the machine cannot load plugins now.
   void start();
   DeployReport reload(int canary_percent);
   DeployReport promote(const std::string& plugin);
   DeployReport roll_back(const std::string& plugin);
-  // Call it often. It judges canaries, follows other hosts' rollbacks, and tries again to load the plugins
-  // that never have. Returns whether that changed anything; throws Outage.
+  // Call it often. It judges canaries, follows other hosts' rollbacks, tries again to load the plugins
+  // that never have, and serves removed queues until they are empty. Returns whether that changed anything;
+  // throws Outage.
   bool tend();
   void stop() { stopping_ = true; }
 
@@ -61,10 +63,15 @@ class Deployer {
 
  private:
   std::unique_lock<std::mutex> take_turn();
-  std::shared_ptr<const Bindings> read_files(DeployReport& report);
+  void switch_to_files(int canary_percent, DeployReport& report);
+  std::optional<WorkFolder> read_setup_file(DeployReport& report);
+  std::shared_ptr<const Bindings> read_bindings_files(DeployReport& report);
   std::vector<std::string> stranded_queues(const Bindings& next);
+  bool follow_removed_queues();
+  void warn_of_unserved_queues();
   std::function<void(Proposal&)> edit_for(const Scan& scan, int canary_percent, DeployReport& report) const;
   Switched make(Switch change);
+  void save_lineup();
   void note_refusals(const Scan& scan, const Switched& switched, DeployReport& report);
   DeployReport undo(const std::string& plugin, const std::string& reason);
   bool sync_rejections();
@@ -83,7 +90,10 @@ class Deployer {
   std::atomic<bool> stopping_ = false;
   Catalog catalog_;
   Rejections rejections_;
-  Rejections unshared_;  // those that Redis has not heard of yet
+  Rejections unshared_;                 // those that Redis has not heard of yet
+  ByName<QueueConfig> removed_queues_;  // all that this host has heard of, with jobs or without
+  bool is_lineup_saved_ = true;
+  Trouble saving_{log_, "recording the plugins in use for the next start"};
   Instant next_sync_;
   Instant next_retry_;
   Millis retry_pause_{0};

@@ -23,8 +23,8 @@ Host::Host(Config config, const HostOptions& options)
       failed_jobs_(config_.setup.database),
       producer_(redis_, &log_),
       publisher_(redis_, log_, config_.bindings.routes),
-      pools_({redis_, lease_, log_, counters_, config_.setup.folder}),
-      stage_(pools_, config_.setup.folder, options.queues),
+      pools_(redis_, lease_, log_, counters_),
+      stage_(pools_, options.queues),
       deployer_(config_, redis_, stage_, publisher_, counters_.rollbacks, log_) {
   const Setup& setup = config_.setup;
   if (options.watch) watch_.emplace(config_.source, setup.plugins);
@@ -90,6 +90,10 @@ void Host::steer(const std::stop_token& stop) try {
 void Host::fail_to_start() {
   failure_ = std::current_exception();
   failed_.ring();
+} catch (const std::exception& error) {
+  const std::scoped_lock lock(mutex_);
+  start_error_ = error.what();
+  throw;
 }
 
 // After an outage it is called again, and goes on from where it was.
@@ -98,7 +102,7 @@ void Host::start(const std::stop_token& stop) {
   if (!keeper_) {
     require_commands(redis_);
     keeper_.emplace(
-        redis_, lease_, setup.lease, publisher_, [this] { return describe(); }, log_);
+        redis_, lease_, setup.lease, pools_, publisher_, [this] { return describe(); }, log_);
     for (const std::string& warning : durability_warnings(redis_)) log_.warn(warning);
   }
   if (!inbox_) inbox_.emplace(redis_, log_);
@@ -112,7 +116,10 @@ void Host::start(const std::stop_token& stop) {
   if (setup.retention != Retention()) sweeper_.emplace(redis_, setup, log_);
   commands_.emplace(log_, "the host's mailbox",
                     [this](const std::stop_token& token) { answer_a_command(token); });
-  while (!pools_.stalled_queue().empty() && !draining_ && !stop.stop_requested()) rest(stop, Millis(1));
+  while (!pools_.are_in_touch_with_redis() && !draining_ && !stop.stop_requested()) {
+    if (private_redis_) private_redis_->throw_if_failed();
+    rest(stop, Millis(1));
+  }
   started_ = true;
   log_.info("ready", {{"queues", pools_.workers().size()}, {"lease", lease_.id()}});
   tell_service_manager("READY=1", log_);
@@ -157,6 +164,7 @@ std::string Host::describe() const {
   return describe_host({.started_at_ms = started_at_ms_,
                         .url = url_,
                         .draining = draining_,
+                        .stalled = started_ ? pools_.obstacle() : "",
                         .revision = publisher_.revision(),
                         .workers = pools_.workers(),
                         .lineup = stage_.plan().lineup,
@@ -167,10 +175,11 @@ std::string Host::describe() const {
 
 std::string Host::why_not_ready() const {
   if (draining_) return "the host is stopping";
-  if (!lease_.is_valid(Clock::now())) return "the host is waiting for Redis";
-  if (!started_) return "the host is starting";
-  const std::string queue = pools_.stalled_queue();
-  return queue.empty() ? "" : cat("queue ", quote(queue), " is waiting for Redis");
+  std::string cause = pools_.obstacle();
+  if (const std::scoped_lock lock(mutex_); cause.empty() && !started_) cause = start_error_;
+  if (cause.empty() && !lease_.is_valid(Clock::now())) return "the host is waiting for Redis";
+  if (started_) return cause;
+  return cause.empty() ? "the host is starting" : "the host is starting: " + cause;
 }
 
 }  // namespace jobdock::runner

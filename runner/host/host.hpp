@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <exception>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -73,6 +74,8 @@ class Host {
   Doorbell doorbell_;
   Doorbell failed_;
   std::exception_ptr failure_;
+  mutable std::mutex mutex_;
+  std::string start_error_;  // why the last try failed
 
   std::optional<Monitor> monitor_;
   std::optional<HttpServer> http_;

@@ -8,12 +8,13 @@
 
 namespace jobdock::runner {
 
-LeaseKeeper::LeaseKeeper(Redis& redis, Lease& lease, Millis length, Publisher& publisher, Describe describe,
-                         const Log& log)
+LeaseKeeper::LeaseKeeper(Redis& redis, Lease& lease, Millis length, const Pools& pools, Publisher& publisher,
+                         Describe describe, const Log& log)
     : redis_(redis),
       lease_(lease),
       length_(length),
       interval_(std::min<Millis>(length / 5, std::chrono::seconds(1))),
+      pools_(pools),
       publisher_(publisher),
       describe_(std::move(describe)),
       log_(log),
@@ -37,14 +38,32 @@ LeaseKeeper::~LeaseKeeper() {
 void LeaseKeeper::beat() {
   const std::scoped_lock lock(mutex_);
   try {
-    renew();
+    if (may_renew()) renew();
     if (Clock::now() >= reap_from_) reap();
     trouble_.succeeded();
-  } catch (const Outage& error) {
+  } catch (const std::exception& error) {
     trouble_.failed(error.what());
     // After an outage every lease has run out. The hosts that live get the time to renew theirs.
     reap_from_ = Clock::now() + 3 * interval_;
   }
+}
+
+// The workers stop by themselves as a lease runs out, even those of a pool that can do nothing.
+bool LeaseKeeper::may_renew() {
+  if (!is_giving_up_) return true;
+  if (has_stuck_jobs()) {
+    if (lease_.is_valid(Clock::now() - length_ / 10)) return false;
+    log_.error("the lease was given up, so that other hosts get its jobs; taking a new one",
+               {{"lease", id_}, {"error", pools_.obstacle()}});
+    id_ = IdSource().id();
+  }
+  is_giving_up_ = false;
+  return true;
+}
+
+// An outage that the heartbeat shares does not count: the pools deliver their outcomes once it is over.
+bool LeaseKeeper::has_stuck_jobs() const {
+  return std::max(pools_.stuck_since(taken_at_), in_touch_since_) < Clock::now() - Pool::patience;
 }
 
 void LeaseKeeper::renew() {
@@ -52,12 +71,17 @@ void LeaseKeeper::renew() {
   publisher_.flush();
   while (true) {
     const Instant sent = Clock::now();
-    const std::optional<std::string> revision =
-        renew_lease(redis_, {id_, length_, describe_(), id_ != lease_.id()});
+    const bool is_new = id_ != lease_.id();
+    const std::optional<std::string> revision = renew_lease(redis_, {id_, length_, describe_(), is_new});
     if (revision) {
+      const Instant now = Clock::now();
+      if (is_new) taken_at_ = now;
+      if (is_new || trouble_.active() || !lease_.is_valid(now)) in_touch_since_ = now;
       // Workers stop a little before Redis lets go, so that no job runs on two hosts at once.
       lease_.grant(id_, sent + length_ - length_ / 10);
-      publisher_.observe(*revision);
+      if (is_new) pools_.wake();
+      is_giving_up_ = has_stuck_jobs();
+      publisher_.observe(*revision, 3 * length_);
       return publisher_.flush();
     }
     log_.error("the lease was lost, and its jobs with it; taking a new one", {{"lease", id_}});

@@ -1,4 +1,5 @@
-// The heartbeat: renews this host's lease, and recovers the jobs of hosts whose lease ran out.
+// The heartbeat: renews this host's lease, and recovers the jobs of hosts whose lease ran out. A lease
+// says that its jobs are being worked on, so one with jobs that a pool is stuck with is left to run out.
 #pragma once
 
 #include <functional>
@@ -6,6 +7,7 @@
 #include <mutex>
 #include <string>
 
+#include "host/pools.hpp"
 #include "host/publisher.hpp"
 #include "pool/lease.hpp"
 #include "system/trouble.hpp"
@@ -22,8 +24,8 @@ class LeaseKeeper {
   using Describe = std::function<std::string()>;
 
   // Takes a lease, or throws Outage.
-  LeaseKeeper(Redis& redis, Lease& lease, Millis length, Publisher& publisher, Describe describe,
-              const Log& log);
+  LeaseKeeper(Redis& redis, Lease& lease, Millis length, const Pools& pools, Publisher& publisher,
+              Describe describe, const Log& log);
   LeaseKeeper(const LeaseKeeper&) = delete;
   LeaseKeeper& operator=(const LeaseKeeper&) = delete;
   // Ends the lease, which returns the jobs that it still holds. No worker may be left by then.
@@ -33,6 +35,8 @@ class LeaseKeeper {
   void beat();
 
  private:
+  bool may_renew();
+  bool has_stuck_jobs() const;
   void renew();
   void reap();
 
@@ -40,6 +44,7 @@ class LeaseKeeper {
   Lease& lease_;
   const Millis length_;
   const Millis interval_;
+  const Pools& pools_;
   Publisher& publisher_;
   const Describe describe_;
   const Log& log_;
@@ -47,6 +52,9 @@ class LeaseKeeper {
   std::mutex mutex_;
   Trouble trouble_;
   std::string id_;
+  Instant taken_at_;
+  Instant in_touch_since_;  // with Redis, and with no gap in the lease
+  bool is_giving_up_ = false;
   Instant reap_from_;
   std::unique_ptr<Poco::Util::Timer> timer_;
 };

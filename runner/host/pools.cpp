@@ -26,16 +26,13 @@ Pool::Failures Pools::prepare(const PoolPlan& plan, const Names& queues) {
     const std::scoped_lock lock(mutex_);
     if (draining_) throw GivenUp();
     dropped = std::exchange(prepared_, {});
-    for (const std::string& queue : queues) {
-      std::shared_ptr<Pool>& pool = prepared_[queue];
-      if (serving_.contains(queue)) {
-        pool = serving_.at(queue);
-      } else {
-        pool = std::make_shared<Pool>(
-            PoolSite{site_.redis, site_.lease, site_.log, site_.counters, site_.directory, queue});
-      }
-      answers[queue] = pool->prepare(plan);
+    count_ = static_cast<int>(queues.size());
+    // All exist before any starts workers, which take whatever descriptors are left.
+    for (PoolSite site = site_; const std::string& queue : queues) {
+      site.queue = queue;
+      prepared_.emplace(queue, serving_.contains(queue) ? serving_.at(queue) : std::make_shared<Pool>(site));
     }
+    for (const auto& [queue, pool] : prepared_) answers[queue] = pool->prepare(plan);
   }
 
   Pool::Failures failures;
@@ -85,11 +82,31 @@ ByName<int> Pools::workers() const {
   return workers;
 }
 
-std::string Pools::stalled_queue() const {
+bool Pools::are_in_touch_with_redis() const {
   const std::scoped_lock lock(mutex_);
-  const auto stalled =
-      std::ranges::find_if(serving_, [](const auto& entry) { return !entry.second->is_serving(); });
-  return stalled == serving_.end() ? "" : stalled->first;
+  return std::ranges::all_of(serving_, [](const auto& entry) { return entry.second->is_serving(); });
+}
+
+std::string Pools::obstacle() const {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [queue, pool] : serving_) {
+    if (std::string obstacle = pool->obstacle(); !obstacle.empty()) return obstacle;
+  }
+  return "";
+}
+
+Instant Pools::stuck_since(Instant after) const {
+  const std::scoped_lock lock(mutex_);
+  Instant earliest = never;
+  for (const auto& [queue, pool] : serving_) {
+    if (const Instant since = pool->stuck_since(); since > after) earliest = std::min(earliest, since);
+  }
+  return earliest;
+}
+
+void Pools::wake() const {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [queue, pool] : serving_) pool->wake();
 }
 
 }  // namespace jobdock::runner

@@ -11,8 +11,8 @@ namespace jobdock::runner {
 // One thread at a time may prepare and commit; any may make the other calls.
 class Pools {
  public:
-  // Each pool gets this site, with its own queue.
-  explicit Pools(PoolSite site) : site_(std::move(site)) {}
+  Pools(Redis& redis, const Lease& lease, const Log& log, Counters& counters)
+      : site_{redis, lease, log, counters, count_} {}
 
   // As those of Pool, but they wait for all. Both throw GivenUp once the pools drain.
   Pool::Failures prepare(const PoolPlan& plan, const Names& queues);
@@ -25,13 +25,18 @@ class Pools {
   void clear();
 
   ByName<int> workers() const;
-  // Of a pool that cannot start jobs now; "" if all can.
-  std::string stalled_queue() const;
+  bool are_in_touch_with_redis() const;
+  // Why a queue cannot move; "" if all can.
+  std::string obstacle() const;
+  // The earliest time after `after` since which a pool has had jobs that it cannot settle, or `never`.
+  Instant stuck_since(Instant after) const;
+  void wake() const;
 
  private:
   using Map = ByName<std::shared_ptr<Pool>>;
 
-  const PoolSite site_;
+  std::atomic<int> count_ = 0;
+  const PoolSite site_;  // each pool gets it, with its own queue
   mutable std::mutex mutex_;
   Map serving_;
   Map prepared_;

@@ -1,5 +1,8 @@
 #include "host/publisher.hpp"
 
+#include <algorithm>
+
+#include "admin/hosts.hpp"
 #include "store/published_routes.hpp"
 
 namespace jobdock::runner {
@@ -17,13 +20,22 @@ void Publisher::flush() {
   pending_ = false;
 }
 
-void Publisher::observe(const std::string& published) {
+void Publisher::observe(const std::string& published, Millis patience) {
   const std::scoped_lock lock(mutex_);
   pending_ |= published.empty();
   if (published != foreign_revision_ || published == revision_) foreign_sightings_ = 0;
   foreign_revision_ = published;
+  if (pending_ || published == revision_) return;
+
+  const Instant now = Clock::now();
+  if (++foreign_sightings_ == 1 || std::ranges::count(list_hosts(redis_), published, &HostView::revision) > 0)
+    foreign_held_at_ = now;
+  pending_ = now > foreign_held_at_ + patience;
+  if (pending_)
+    log_.warn("no live host has the routes in Redis, so this host's replace them",
+              {{"own", revision_}, {"published", published}});
   // Hosts that reload together differ for a moment.
-  if (pending_ || published == revision_ || ++foreign_sightings_ != 3) return;
+  if (pending_ || foreign_sightings_ != 3) return;
   log_.warn(
       "this host's bindings differ from the last that a host loaded, by which all hosts route; give every "
       "host the same files, and run `jobdock reload`",

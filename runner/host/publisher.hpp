@@ -1,4 +1,4 @@
-// Keeps this host's routes in Redis, for as long as they are the last that any host loaded.
+// Keeps this host's routes in Redis, for as long as they are the last that any live host loaded.
 #pragma once
 
 #include <mutex>
@@ -20,8 +20,9 @@ class Publisher {
   void adopt(const Routes& routes);
   // Throws Outage.
   void flush();
-  // Takes note of the revision that Redis has, which is "" if it has lost its data.
-  void observe(const std::string& published);
+  // Takes note of the revision that Redis has, which is "" if it has lost its data. One that no live host
+  // has had for `patience` gives way to this host's: Redis may be back on an old snapshot. Throws Outage.
+  void observe(const std::string& published, Millis patience);
 
   std::string revision() const;
 
@@ -34,6 +35,7 @@ class Publisher {
   bool pending_ = false;
   std::string foreign_revision_;
   int foreign_sightings_ = 0;
+  Instant foreign_held_at_;
 };
 
 }  // namespace jobdock::runner

@@ -82,6 +82,7 @@ std::string describe_host(const HostFacts& facts) {
                {"started_at", format_time(facts.started_at_ms)},
                {"url", facts.url},
                {"state", facts.draining ? "draining" : "running"},
+               {"stalled", facts.stalled},
                {"revision", facts.revision},
                {"queues", queues},
                {"plugins", describe_plugins(facts)},

@@ -13,6 +13,7 @@ struct HostFacts {
   int64_t started_at_ms = 0;
   std::string url;
   bool draining = false;
+  std::string stalled;  // why a queue cannot move
   std::string revision;
   ByName<int> workers;
   Lineup lineup;

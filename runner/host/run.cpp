@@ -10,6 +10,7 @@
 
 #include "host/host.hpp"
 #include "model/text.hpp"
+#include "system/descendants.hpp"
 #include "system/poller.hpp"
 
 namespace jobdock::runner {
@@ -19,9 +20,12 @@ namespace {
 Descriptor take_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGPIPE}) sigaddset(&signals, number);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  sigdelset(&signals, SIGPIPE);
+  // SIGQUIT is how a container that is built on PHP-FPM's or nginx's image is stopped.
+  for (const int number : {SIGTERM, SIGQUIT, SIGINT, SIGHUP, SIGCHLD}) sigaddset(&signals, number);
+  // A write fails instead: to a reader that is gone, or past the limit on a file's size.
+  sigset_t blocked = signals;
+  for (const int number : {SIGPIPE, SIGXFSZ}) sigaddset(&blocked, number);
+  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
   return Descriptor(checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd"));
 }
 
@@ -57,7 +61,10 @@ void run_host(Config config, const HostOptions& options) {
 
     signalfd_siginfo signal{};
     if (read(signals.get(), &signal, sizeof signal) != sizeof signal) continue;
-    if (signal.ssi_signo == SIGHUP) {
+    if (signal.ssi_signo == SIGCHLD) {
+      // As a container's first process, it is given all orphans.
+      reap_orphans();
+    } else if (signal.ssi_signo == SIGHUP) {
       host.reload();
     } else if (!draining || signal.ssi_signo == SIGINT) {
       // A second Ctrl-C means "now". A second SIGTERM does not: `timeout` and its like send two.

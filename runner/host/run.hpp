@@ -10,9 +10,9 @@ struct HostOptions {
   Names queues;        // those to serve; empty: all
 };
 
-// Serves until SIGTERM or SIGINT, and then drains. Call it before starting any thread, since it takes over
-// the signals. Throws BadInput for options that do not fit the config, and any other exception if the host
-// cannot start.
+// Serves until SIGTERM, SIGQUIT or SIGINT, and then drains. Call it before starting any thread, since it
+// takes over the signals. Throws BadInput for options that do not fit the config, and any other exception if
+// the host cannot start.
 void run_host(Config config, const HostOptions& options);
 
 }  // namespace jobdock::runner

@@ -11,11 +11,15 @@ void Stage::recall(Lineup lineup) {
 
 Switched Stage::make(const Switch& change) {
   const PoolPlan before = plan();
+  PoolPlan next{.bindings = change.bindings,
+                .folder = change.folder.value_or(before.folder),
+                .removed_queues = change.removed_queues.value_or(before.removed_queues)};
   Names queues = change.bindings->routes.queues;
+  for (const auto& [queue, config] : next.removed_queues) queues.insert(queue);
   if (!only_queues_.empty())
     std::erase_if(queues, [&](const std::string& queue) { return !only_queues_.contains(queue); });
 
-  const ProbeTerms terms{*change.bindings, directory_, change.given_up};
+  const ProbeTerms terms{*change.bindings, next.folder.path(), change.given_up};
   Proposal proposal(before.lineup, terms, change.may_drop_jobs ? Names() : queues);
   change.edit(proposal);
   proposal.examine(before.bindings.get());
@@ -32,10 +36,9 @@ Switched Stage::make(const Switch& change) {
     if (change.all_needs_met && !result.unmet.empty()) return result;
     if (is_prepared) break;
 
-    const Lineup tried = proposal.lineup();
-    for (const auto& [name, reason] : pools_.prepare({change.bindings, tried}, queues))
-      proposal.object(name, reason);
-    is_prepared = proposal.lineup() == tried;
+    next.lineup = proposal.lineup();
+    for (const auto& [name, reason] : pools_.prepare(next, queues)) proposal.object(name, reason);
+    is_prepared = proposal.lineup() == next.lineup;
   }
 
   // A canary and the old version are compared over the same time.
@@ -46,7 +49,7 @@ Switched Stage::make(const Switch& change) {
   result.committed = true;
   result.changes = describe_changes(before.lineup, proposal.lineup());
   const std::scoped_lock lock(mutex_);
-  plan_ = {change.bindings, proposal.lineup()};
+  plan_ = std::move(next);
   return result;
 }
 

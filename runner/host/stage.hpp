@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,9 @@ struct Switch {
   // A plugin may lose a job that is bound, which then waits. For a rollback, which must not be held up.
   bool may_drop_jobs = false;
   std::function<bool()> given_up;
+  // These stay as they are unless they are set.
+  std::optional<WorkFolder> folder;
+  std::optional<ByName<QueueConfig>> removed_queues;
 };
 
 struct Switched {
@@ -32,19 +36,18 @@ struct Switched {
 class Stage {
  public:
   // `only_queues` may be empty, for all.
-  Stage(Pools& pools, std::filesystem::path directory, Names only_queues)
-      : pools_(pools), directory_(std::move(directory)), only_queues_(std::move(only_queues)) {}
+  Stage(Pools& pools, Names only_queues) : pools_(pools), only_queues_(std::move(only_queues)) {}
 
   // What the first switch starts from.
   void recall(Lineup lineup);
-  // Throws GivenUp.
+  // Throws GivenUp, or another exception if the machine lacks what the change takes. Nothing has changed
+  // then.
   Switched make(const Switch& change);
   // Its bindings are null before the first switch.
   PoolPlan plan() const;
 
  private:
   Pools& pools_;
-  const std::filesystem::path directory_;
   const Names only_queues_;
   mutable std::mutex mutex_;
   PoolPlan plan_;

@@ -8,6 +8,8 @@ namespace jobdock::runner {
 namespace {
 
 constexpr Millis max_wait{100};
+// How long a batch that is due still fills from a queue in which other jobs stand between its own.
+constexpr Millis mixed_fill_time{10};
 // Of the backlog, and of one run.
 constexpr size_t max_bytes = size_t{16} << 20;
 
@@ -63,7 +65,9 @@ bool Backlog::is_batch_ready(HeldJobs::iterator first, const Terms& terms, Insta
       std::count_if(first, jobs_.end(), [&](const HeldJob& job) { return can_share_a_run(*first, job); });
   if (static_cast<size_t>(mates) >= batch_limit(*first)) return true;
   const Instant due = first->waiting_since + first->kind->config.batch->wait;
-  if (now >= due && !terms.more_coming) return true;
+  const bool fills =
+      mates == std::distance(first, jobs_.end()) || now < first->waiting_since + mixed_fill_time;
+  if (now >= due && !(terms.more_coming && fills)) return true;
   missing_ += batch_limit(*first) - mates;
   next_batch_due_ = std::min(next_batch_due_, due);
   return false;

@@ -13,7 +13,7 @@ class Backlog {
   struct Terms {
     int free_workers = 0;
     bool in_order = false;     // no job starts before an earlier one
-    bool more_coming = false;  // a claim is about to add jobs, so a batch that is not full waits for it
+    bool more_coming = false;  // a claim is about to add jobs, which may fill a batch
   };
 
   // Each job must have been assigned under the current plan.

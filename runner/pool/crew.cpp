@@ -77,14 +77,15 @@ void Crew::update(const Poller& poller, Instant now, Returns& returns) {
 // the starting of the next.
 void Crew::note_ending(const CrewProcess& process, Instant now) {
   const bool failed_to_load = !process.has_loaded() && !process.is_retired();
-  if (process.crashed() || failed_to_load)
+  if (process.crashed() || (failed_to_load && !process.lacked_resources()))
     site_.counters.crashes.add(recipe_.version->name, *process.ending());
   if (disbanded_) return;
   const bool died_young = process.crashed() && !process.has_worked() && now - process.last_used() < probation;
-  if (died_young || failed_to_load) back_off(*process.ending(), now);
+  if (died_young || failed_to_load) back_off(*process.ending(), process.lacked_resources(), now);
 }
 
-void Crew::back_off(std::string error, Instant now) {
+void Crew::back_off(std::string error, bool lacks_resources, Instant now) {
+  lacks_resources_ = lacks_resources;
   error_ = std::move(error);
   next_spawn_ = now + trouble_.failed(error_);
 }
@@ -113,8 +114,9 @@ void Crew::maintain(int workers, int64_t max_memory, Instant now) {
   const int room =
       (error_.empty() ? max_loading : 1) - static_cast<int>(std::ranges::count_if(regulars_, is_loading));
   for (int count = std::min(wanted - fitting, room); count > 0; --count) spawn(regulars_, lanes, now);
+  if (lacks_solo_) lacks_solo_ = !spawn(solos_, 1, now);
 
-  if (std::ranges::any_of(regulars_, serves)) {
+  if (std::ranges::any_of(regulars_, serves) && !lacks_solo_) {
     unavailable_at_ = never;
     if (complete_) error_.clear();
   } else {
@@ -140,16 +142,17 @@ void Crew::retire_spent(int64_t max_memory, Instant now) {
   }
 }
 
-void Crew::spawn(Processes& processes, int lanes, Instant now) {
+bool Crew::spawn(Processes& processes, int lanes, Instant now) {
   try {
     if (now >= next_spawn_) {
-      processes.emplace_back(site_, *recipe_.version, recipe_.settings, lanes);
-      return;
+      processes.emplace_back(site_, *recipe_.version, recipe_.settings, recipe_.folder, lanes);
+      return true;
     }
   } catch (const std::system_error& error) {
-    back_off(error.what(), now);
+    back_off(error.what(), true, now);
   }
   spawn_wanted_at_ = next_spawn_;
+  return false;
 }
 
 Lane* Crew::free_lane(bool alone, Instant now) {
@@ -157,7 +160,7 @@ Lane* Crew::free_lane(bool alone, Instant now) {
   if (!alone || recipe_.isolate) return first_free_lane(regulars_);
   Lane* lane = first_free_lane(solos_);
   if (lane == nullptr && solos_.size() < max_solos && std::ranges::none_of(solos_, is_loading))
-    spawn(solos_, 1, now);
+    lacks_solo_ = !spawn(solos_, 1, now) && solos_.empty() && lacks_resources_;
   return lane;
 }
 
@@ -173,10 +176,10 @@ void Crew::take_back(Returns& returns) {
   for (CrewProcess& process : regulars_) process.take_back(returns);
 }
 
-void Crew::kill_busy() {
+void Crew::kill_busy(std::string_view reason) {
   for (Processes* processes : {&regulars_, &solos_}) {
     for (CrewProcess& process : *processes) {
-      if (process.busy_lanes() > 0) process.kill();
+      if (process.busy_lanes() > 0) process.kill(reason);
     }
   }
 }

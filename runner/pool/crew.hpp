@@ -15,6 +15,7 @@ struct Recipe {
   VersionPtr version;
   std::vector<Hello::Setting> settings;
   bool isolate = false;
+  WorkFolder folder;
 
   bool operator==(const Recipe&) const = default;
 };
@@ -41,6 +42,8 @@ class Crew {
   bool is_complete() const { return complete_; }
   // Why the last process failed to start; empty once one has.
   const std::string& error() const { return error_; }
+  // Whether that was for want of descriptors, memory or the like, and so no fault of the plugin's.
+  bool lacks_resources() const { return lacks_resources_; }
   // False while its processes fail to start, or take long to: jobs should not wait for it then.
   bool is_available(Instant now) const { return now < unavailable_at_; }
 
@@ -48,15 +51,16 @@ class Crew {
   Lane* free_lane(bool alone, Instant now);
   int busy_lanes() const;
   void take_back(Returns& returns);
-  void kill_busy();
+  void kill_busy(std::string_view reason);
   void list_tokens(std::vector<Token>& tokens) const;
 
  private:
   using Processes = std::list<CrewProcess>;
 
-  void spawn(Processes& processes, int lanes, Instant now);
+  // Returns whether it has.
+  bool spawn(Processes& processes, int lanes, Instant now);
   void note_ending(const CrewProcess& process, Instant now);
-  void back_off(std::string error, Instant now);
+  void back_off(std::string error, bool lacks_resources, Instant now);
   void retire_spent(int64_t max_memory, Instant now);
 
   const PoolSite& site_;
@@ -70,6 +74,8 @@ class Crew {
   bool has_new_runs_ = false;
   Instant unavailable_at_ = never;
   std::string error_;
+  bool lacks_resources_ = false;
+  bool lacks_solo_ = false;  // a job waits for one that cannot be started
   Trouble trouble_;
   Instant next_spawn_;
   Instant spawn_wanted_at_ = never;

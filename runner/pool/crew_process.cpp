@@ -1,7 +1,5 @@
 #include "pool/crew_process.hpp"
 
-#include <csignal>
-
 #include "model/text.hpp"
 #include "model/wire.hpp"
 
@@ -14,13 +12,15 @@ constexpr Millis last_grace = std::chrono::seconds(5);
 }  // namespace
 
 CrewProcess::CrewProcess(const PoolSite& site, const PluginVersion& version,
-                         const std::vector<Hello::Setting>& settings, int lanes)
+                         const std::vector<Hello::Setting>& settings, const WorkFolder& folder, int lanes)
     : site_(site),
       version_(version),
       process_({.hello{version.copy->path, lanes, settings},
-                .directory = site.directory,
+                .library = version.copy->lock.get(),
+                .directory = folder.path(),
                 .title = cat(site.queue, ": ", version.name, " ", version.manifest.version),
-                .lease = site.lease.deadline()},
+                .lease = site.lease.deadline(),
+                .descriptors_to_leave = site.pools},
                [this](std::string_view line) {
                  site_.log.warn("plugin output",
                                 {{"plugin", version_.name}, {"queue", site_.queue}, {"line", line}});
@@ -65,7 +65,7 @@ void CrewProcess::enforce_deadlines(Instant now) {
   retired_ |= overdue > 0 || is_dying;
   if (retired_ && busy == 0 && !std::exchange(hung_up_, true)) {
     for (Lane& lane : lanes_) lane.hang_up();
-    if (!has_loaded()) kill();
+    if (!has_loaded()) kill_for(Cause::host);
   }
 
   // A job that returns late, while the others have their grace, saves them.
@@ -74,11 +74,16 @@ void CrewProcess::enforce_deadlines(Instant now) {
     kill_for(Cause::timeout);
   } else if (now >= kill_at_ && is_dying) {
     // It has named the job at fault, and so ends as the crash that it is.
-    process_.process().signal(SIGKILL);
+    process_.kill();
     kill_at_ = never;
   } else if (now >= kill_at_) {
-    kill();
+    kill_for(Cause::host);
   }
+}
+
+void CrewProcess::kill(std::string_view reason) {
+  if (killed_for_ == Cause::none) kill_reason_ = reason;
+  kill_for(Cause::host);
 }
 
 void CrewProcess::kill_for(Cause cause) {
@@ -86,7 +91,7 @@ void CrewProcess::kill_for(Cause cause) {
   killed_for_ = cause;
   killed_at_ = Clock::now();
   retired_ = true;
-  process_.process().signal(SIGKILL);
+  process_.kill();
 }
 
 // Only a job that is surely at fault is charged. The others that were running run again, each in a process
@@ -113,11 +118,12 @@ void CrewProcess::settle_blame(Returns& returns) {
 
   for (int index = 0; Lane & lane : lanes_) {
     const bool is_named = ++index == culprit;
-    if (killed_for_ == Cause::timeout) {
-      lane.vacate(lane.is_overdue(killed_at_) ? Blame::at_fault : Blame::suspect,
-                  lane.timeout_error() + ", and was killed", returns);
+    if (killed_for_ == Cause::timeout && lane.is_overdue(killed_at_)) {
+      lane.vacate(Blame::at_fault, lane.timeout_error() + ", and was killed", returns);
+    } else if (killed_for_ == Cause::timeout) {
+      lane.vacate(Blame::suspect, "another job of its worker process timed out", returns);
     } else if (!crashed_) {
-      lane.vacate(Blame::blameless, "", returns);
+      lane.vacate(Blame::blameless, is_fenced ? "the lease was not renewed in time" : kill_reason_, returns);
     } else {
       const bool is_at_fault =
           is_named || lanes() == 1 || (culprit == ProcessMarks::no_culprit && running == 1);

@@ -15,7 +15,7 @@ class CrewProcess {
  public:
   // Throws std::system_error if it cannot be started.
   CrewProcess(const PoolSite& site, const PluginVersion& version, const std::vector<Hello::Setting>& settings,
-              int lanes);
+              const WorkFolder& folder, int lanes);
 
   void watch(Poller& poller) const;
   void update(const Poller& poller, Instant now, Returns& returns);
@@ -28,19 +28,20 @@ class CrewProcess {
   const std::optional<std::string>& ending() const { return process_.ending(); }
   // Whether it ended by itself after it had loaded.
   bool crashed() const { return crashed_; }
+  bool lacked_resources() const { return process_.lacked_resources(); }
   // Whether a job has ended in it, or was running when it ended.
   bool has_worked() const { return worked_; }
   // When it loaded, or last had a job.
   Instant last_used() const { return last_used_; }
-  int64_t resident_bytes() { return process_.process().resident_bytes(); }
+  int64_t resident_bytes() const { return process_.resident_bytes(); }
 
   // Null if it takes no job now.
   Lane* free_lane();
   void take_back(Returns& returns);
   // It gets no more jobs, and ends once those that run have.
   void retire() { retired_ = true; }
-  // Its running jobs come back uncharged.
-  void kill() { kill_for(Cause::host); }
+  // Its running jobs come back uncharged, each with a log line that gives the reason.
+  void kill(std::string_view reason);
   void list_tokens(std::vector<Token>& tokens) const;
 
  private:
@@ -62,6 +63,7 @@ class CrewProcess {
   Instant last_used_ = never;
   Instant kill_at_ = never;
   Cause killed_for_ = Cause::none;
+  std::string kill_reason_;
   Instant killed_at_;
   int nonsense_lane_ = 0;
 };

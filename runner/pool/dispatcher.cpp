@@ -31,6 +31,11 @@ bool Dispatcher::is_drained(Instant now) const {
          ((!roster_.has_processes() && ledger_.empty()) || now >= drain_deadline_ + drain_overtime);
 }
 
+std::string Dispatcher::obstacle(Instant now) const {
+  if (is_serving(now)) return roster_.obstacle(now);
+  return supply_.error().empty() ? "is waiting for Redis" : "is waiting for Redis: " + supply_.error();
+}
+
 void Dispatcher::watch(Poller& poller) const {
   const Instant now = Clock::now();
   roster_.watch(poller);
@@ -52,7 +57,7 @@ void Dispatcher::turn(const Poller& poller) {
   Returns returns;
   roster_.update(poller, now, returns);
   if (is_draining()) roster_.disband();
-  if (now >= drain_deadline_) roster_.kill_busy();
+  if (now >= drain_deadline_) roster_.kill_busy("the host is stopping, and its \"shutdown\" time is over");
   roster_.maintain(now);
   if (!roster_.has_plan()) return;
 
@@ -183,12 +188,14 @@ void Dispatcher::exchange(bool in_advance) {
 
   const Ledger::Page page = ledger_.next_page();
   request.count = page.is_last ? wanted : 0;
+  is_claiming_ = request.count > 0;
   Claim claim = supply_.exchange(page.endings, request);
   ledger_.confirm(page);
   roster_.scale(claim.workers);
   HeldJobs admitted = reception_.admit(std::move(claim), supply_.session(), now);
   if (!admitted.empty()) last_due_ms_ = admitted.back().record.due_ms;
   backlog_.add(std::move(admitted), Clock::now());
+  is_claiming_ = false;
 }
 
 // Nobody knows what the last call before an outage did. All that Redis holds for us goes back, but for the
@@ -210,7 +217,7 @@ void Dispatcher::abandon_lease() {
   supply_.forget_lease();
   backlog_.take_all();
   ledger_.refuse_all();
-  roster_.kill_busy();
+  roster_.kill_busy("the lease was lost");
   is_shedding_ = roster_.busy_lanes() > 0;
 }
 

@@ -28,6 +28,12 @@ class Dispatcher {
   bool is_drained(Instant now) const;
   // Whether it is in touch with Redis, under a lease that holds.
   bool is_serving(Instant now) const { return supply_.is_open() && site_.lease.is_valid(now); }
+  // Why the queue cannot move, to follow its name; empty if it can.
+  std::string obstacle(Instant now) const;
+  // Whether Redis may hold jobs for it.
+  bool holds_jobs() const {
+    return is_claiming_ || roster_.busy_lanes() > 0 || backlog_.size() > 0 || !ledger_.empty();
+  }
 
   // Call watch() before each wait, and turn() after it.
   void watch(Poller& poller) const;
@@ -59,6 +65,7 @@ class Dispatcher {
   Pace pace_;                          // over all jobs of the queue
   std::vector<std::string> runnable_;  // as of the last exchange
   int64_t last_due_ms_ = 0;            // of the job that was claimed last
+  bool is_claiming_ = false;           // stays set if the claim's answer is lost
   bool is_shedding_ = false;           // workers still have jobs of a lease that is lost
   Instant drain_deadline_ = never;
   std::minstd_rand random_{std::random_device()()};

@@ -160,8 +160,14 @@ void Lane::read_last_words(Returns& returns) {
 }
 
 void Lane::vacate(Blame blame, const std::string& cause, Returns& returns) {
+  const auto running_end = std::next(jobs_.begin(), !was_running() ? 0 : (as_batch_ ? std::ssize(jobs_) : 1));
+  if (blame != Blame::at_fault && !cause.empty()) {
+    Log::Lines lines(site_.log);
+    for (auto job = jobs_.begin(); job != running_end; ++job)
+      log_job(lines, Severity::warn, "job interrupted, and runs again uncharged", site_.queue, job->record,
+              {{"error", cause}});
+  }
   if (blame != Blame::blameless && was_running()) {
-    const auto running_end = as_batch_ ? jobs_.end() : std::next(jobs_.begin());
     // On a canary, the old version is the one to run them again, and it is under no suspicion.
     for (auto job = jobs_.begin(); job != running_end; ++job) job->alone = !job->on_canary;
     if (blame == Blame::at_fault && as_batch_ && jobs_.size() > 1) {

@@ -1,11 +1,12 @@
 #include "pool/pool.hpp"
 
+#include "model/text.hpp"
 #include "pool/dispatcher.hpp"
+#include "system/loop.hpp"
 
 namespace jobdock::runner {
 
-Pool::Pool(PoolSite site)
-    : site_(std::move(site)), dispatcher_(std::make_unique<Dispatcher>(site_)), thread_([this] { run(); }) {}
+Pool::Pool(PoolSite site) : site_(std::move(site)), thread_([this] { run(); }) {}
 
 Pool::~Pool() {
   drain(Clock::now());
@@ -15,7 +16,7 @@ std::future<Pool::Failures> Pool::prepare(PoolPlan plan) {
   const auto promise = std::make_shared<std::promise<Failures>>();
   std::future<Failures> future = promise->get_future();
   give([this, promise, plan = std::move(plan)] {
-    if (dispatcher_->is_draining()) return;
+    next_plan_ = plan;
     dispatcher_->roster().prepare(plan, Clock::now());
     preparing_ = promise;
   });
@@ -26,8 +27,8 @@ std::future<void> Pool::commit() {
   const auto promise = std::make_shared<std::promise<void>>();
   std::future<void> future = promise->get_future();
   give([this, promise] {
-    if (dispatcher_->is_draining()) return;
     dispatcher_->roster().commit();
+    plan_ = std::exchange(next_plan_, {});
     workers_ = dispatcher_->roster().workers();
     promise->set_value();
   });
@@ -35,10 +36,16 @@ std::future<void> Pool::commit() {
 }
 
 void Pool::drain(Instant deadline) {
-  give([this, deadline] {
-    preparing_.reset();
-    dispatcher_->drain(deadline);
-  });
+  drain_deadline_ = std::min(drain_deadline_.load(), deadline);
+  doorbell_.ring();
+}
+
+std::string Pool::obstacle() const {
+  const std::scoped_lock lock(mutex_);
+  const bool is_stuck = Clock::now() - patience > turn_started_.load();
+  if (obstacle_.empty() && !is_stuck) return "";
+  return cat("queue ", quote(site_.queue), " ",
+             obstacle_.empty() ? "is stuck in a call to Redis or the system" : obstacle_);
 }
 
 void Pool::give(Order order) {
@@ -47,37 +54,83 @@ void Pool::give(Order order) {
   doorbell_.ring();
 }
 
-// An exception here is a bug, or the end of memory. It ends the host, whose lease keeps its jobs safe.
+// An exception here is the end of memory, or a bug, and may leave the dispatcher in any state. So its workers
+// are killed, and a new one gives back all that Redis holds for this pool.
 void Pool::run() {
-  Poller poller;
-  while (!dispatcher_->is_drained(Clock::now())) {
-    poller.watch(doorbell_.fd());
-    dispatcher_->watch(poller);
-    poller.wait();
-    if (poller.ready(doorbell_.fd())) obey();
-    dispatcher_->turn(poller);
-
-    const Roster& roster = dispatcher_->roster();
-    if (std::optional<Failures> failures = preparing_ ? roster.preparation() : std::nullopt) {
-      std::exchange(preparing_, nullptr)->set_value(std::move(*failures));
+  Trouble trouble(site_.log, "queue " + quote(site_.queue));
+  while (dispatcher_ ? !dispatcher_->is_drained(Clock::now()) : drain_deadline_.load() == never) {
+    try {
+      make_dispatcher();
+      for (Poller poller; !dispatcher_->is_drained(Clock::now());) {
+        take_turn(poller);
+        if (serving_ && !dispatcher_->holds_jobs()) trouble.succeeded();
+      }
+    } catch (const std::exception& error) {
+      dispatcher_.reset();
+      serving_ = false;
+      cut_off_since_ = stuck_since();
+      turn_started_ = never;
+      note_obstacle("lacks memory");
+      rest({}, trouble.failed(error.what()));
     }
-    serving_ = dispatcher_->is_serving(Clock::now());
-    workers_ = roster.has_plan() ? roster.workers() : 0;
   }
+  // On this thread, whose children the worker processes are.
+  dispatcher_.reset();
+  preparing_.reset();
   const std::scoped_lock lock(mutex_);
   closed_ = true;
   orders_.clear();
   drained_ = true;
 }
 
+void Pool::make_dispatcher() {
+  dispatcher_ = std::make_unique<Dispatcher>(site_);
+  Roster& roster = dispatcher_->roster();
+  if (plan_.bindings) {
+    roster.prepare(plan_, Clock::now());
+    roster.commit();
+  }
+  if (next_plan_.bindings) roster.prepare(next_plan_, Clock::now());
+  doorbell_.ring();
+}
+
+void Pool::take_turn(Poller& poller) {
+  poller.watch(doorbell_.fd());
+  dispatcher_->watch(poller);
+  poller.wait();
+  turn_started_ = Clock::now();
+  if (poller.ready(doorbell_.fd())) obey();
+  dispatcher_->turn(poller);
+
+  const Instant now = Clock::now();
+  const Roster& roster = dispatcher_->roster();
+  if (std::optional<Failures> failures = preparing_ ? roster.preparation() : std::nullopt) {
+    std::exchange(preparing_, nullptr)->set_value(std::move(*failures));
+  }
+  workers_ = roster.has_plan() ? roster.workers() : 0;
+  note_obstacle(dispatcher_->obstacle(now));
+  serving_ = dispatcher_->is_serving(now);
+  if (serving_ || dispatcher_->holds_jobs()) cut_off_since_ = serving_ ? never : stuck_since();
+  turn_started_ = never;
+}
+
+// An order stays until it has been carried out, so that a new dispatcher gets one that threw.
 void Pool::obey() {
   doorbell_.reset();
-  std::vector<Order> orders;
-  {
-    const std::scoped_lock lock(mutex_);
-    orders.swap(orders_);
+  dispatcher_->drain(drain_deadline_);
+  if (dispatcher_->is_draining()) preparing_.reset();
+  for (std::unique_lock lock(mutex_); !orders_.empty(); orders_.pop_front()) {
+    const Order& order = orders_.front();
+    lock.unlock();
+    if (!dispatcher_->is_draining()) order();
+    lock.lock();
   }
-  for (const Order& order : orders) order();
+}
+
+void Pool::note_obstacle(std::string obstacle) {
+  if (obstacle == obstacle_) return;
+  const std::scoped_lock lock(mutex_);
+  obstacle_ = std::move(obstacle);
 }
 
 }  // namespace jobdock::runner

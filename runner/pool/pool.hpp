@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <functional>
 #include <future>
 #include <memory>
@@ -10,7 +11,6 @@
 #include <optional>
 #include <string>
 #include <thread>
-#include <vector>
 
 #include "pool/plan.hpp"
 #include "system/descriptor.hpp"
@@ -18,11 +18,15 @@
 namespace jobdock::runner {
 
 class Dispatcher;
+class Poller;
 
 class Pool {
  public:
   // Why each plugin failed to start, by its name.
   using Failures = ByName<std::string>;
+
+  // One that is out of touch with Redis for this long, or in the middle of one turn, is stuck.
+  static constexpr Millis patience = std::chrono::seconds(3);
 
   // It claims nothing until it has a plan.
   explicit Pool(PoolSite site);
@@ -38,25 +42,42 @@ class Pool {
   void drain(Instant deadline);
   bool is_drained() const { return drained_; }
 
+  // Makes it look at the lease again.
+  void wake() const { doorbell_.ring(); }
+
   bool is_serving() const { return serving_; }
   int workers() const { return workers_; }
+  // Why the queue cannot move; empty if it can.
+  std::string obstacle() const;
+  // Since when it has had jobs that it cannot settle; `never` if it has none.
+  Instant stuck_since() const { return std::min(cut_off_since_.load(), turn_started_.load()); }
 
  private:
   using Order = std::function<void()>;
 
   void give(Order order);
   void run();
+  void make_dispatcher();
+  void take_turn(Poller& poller);
   void obey();
+  void note_obstacle(std::string obstacle);
 
   const PoolSite site_;
-  const std::unique_ptr<Dispatcher> dispatcher_;
+  // Of the pool's thread.
+  std::unique_ptr<Dispatcher> dispatcher_;
+  PoolPlan plan_;
+  PoolPlan next_plan_;
   std::shared_ptr<std::promise<Failures>> preparing_;
 
-  std::mutex mutex_;
-  std::vector<Order> orders_;
+  mutable std::mutex mutex_;
+  std::deque<Order> orders_;
   bool closed_ = false;
+  std::string obstacle_;
   Doorbell doorbell_;
 
+  std::atomic<Instant> drain_deadline_ = never;
+  std::atomic<Instant> turn_started_ = never;
+  std::atomic<Instant> cut_off_since_ = never;
   std::atomic<bool> serving_ = false;
   std::atomic<bool> drained_ = false;
   std::atomic<int> workers_ = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/text.hpp"
+
 namespace jobdock::runner {
 namespace {
 
@@ -30,7 +32,7 @@ void Roster::prepare(PoolPlan plan, Instant now) {
     for (const Bindings::Use& use : bindings.uses)
       is_needed |= use.queue == site_.queue && rollout.provides(use.job);
     for (const VersionPtr& version : rollout.serving()) {
-      Crew& crew = crew_for(version, bindings);
+      Crew& crew = crew_for(version, next_plan_);
       if (is_needed) crew.start(now);
       next_crews_.push_back(&crew);
     }
@@ -38,8 +40,8 @@ void Roster::prepare(PoolPlan plan, Instant now) {
   disband_unlisted();
 }
 
-Crew& Roster::crew_for(const VersionPtr& version, const Bindings& bindings) {
-  Recipe recipe{version, version->settings(bindings), bindings.queues.at(site_.queue).isolate};
+Crew& Roster::crew_for(const VersionPtr& version, const PoolPlan& plan) {
+  Recipe recipe{version, version->settings(*plan.bindings), plan.queue(site_.queue).isolate, plan.folder};
   for (Crew& crew : crews_) {
     if (!crew.is_disbanded() && crew.recipe() == recipe) return crew;
   }
@@ -57,15 +59,27 @@ std::optional<ByName<std::string>> Roster::preparation() const {
   for (const Crew* crew : next_crews_) {
     if (has(serving_, crew) || !crew->is_started() || crew->is_complete()) continue;
     if (crew->error().empty()) return std::nullopt;
-    failures[crew->recipe().version->name] = crew->error();
+    // With no older version to keep, a shortage is waited out, and the other queues go ahead.
+    const std::string& plugin = crew->recipe().version->name;
+    if (!crew->lacks_resources() || is_in_use(plugin)) failures[plugin] = crew->error();
   }
   return failures;
+}
+
+std::string Roster::obstacle(Instant now) const {
+  for (const Crew* crew : serving_) {
+    if (crew->is_available(now) || crew->error().empty()) continue;
+    // Anybody may ask whether a host is ready, and a plugin's own words may hold a secret.
+    return cat("cannot start plugin ", quote(crew->recipe().version->name),
+               crew->lacks_resources() ? ": " + crew->error() : "; the log says why");
+  }
+  return "";
 }
 
 void Roster::commit() {
   plan_ = std::exchange(next_plan_, {});
   serving_ = std::exchange(next_crews_, {});
-  config_ = bindings().queues.at(site_.queue);
+  config_ = plan_.queue(site_.queue);
   autoscaler_.limit(config_.workers, config_.most_workers);
   disband_unlisted();
 
@@ -135,7 +149,7 @@ void Roster::maintain(Instant now) {
   for (Crew* crew : serving_) crew->maintain(workers(), config_.max_memory, now);
   for (Crew* crew : next_crews_) {
     if (has(serving_, crew)) continue;
-    const QueueConfig& next = next_plan_.bindings->queues.at(site_.queue);
+    const QueueConfig& next = next_plan_.queue(site_.queue);
     crew->maintain(scaled_to_ > 0 ? scaled_to_ : std::clamp(workers(), next.workers, next.most_workers), 0,
                    now);
   }
@@ -151,8 +165,8 @@ void Roster::take_back(Returns& returns) {
   for (Crew& crew : crews_) crew.take_back(returns);
 }
 
-void Roster::kill_busy() {
-  for (Crew& crew : crews_) crew.kill_busy();
+void Roster::kill_busy(std::string_view reason) {
+  for (Crew& crew : crews_) crew.kill_busy(reason);
 }
 
 void Roster::list_tokens(std::vector<Token>& tokens) const {

@@ -26,6 +26,8 @@ class Roster {
 
   bool has_plan() const { return plan_.bindings != nullptr; }
   const Bindings& bindings() const { return *plan_.bindings; }
+  // Why some of its jobs have no process to run in; empty if all have.
+  std::string obstacle(Instant now) const;
   const QueueConfig& config() const { return config_; }
   // From `queue scale`; 0 leaves it to the config.
   void scale(int workers) { scaled_to_ = std::min(workers, max_workers); }
@@ -45,11 +47,11 @@ class Roster {
   int busy_lanes() const;
   bool has_processes() const { return !crews_.empty(); }
   void take_back(Returns& returns);
-  void kill_busy();
+  void kill_busy(std::string_view reason);
   void list_tokens(std::vector<Token>& tokens) const;
 
  private:
-  Crew& crew_for(const VersionPtr& version, const Bindings& bindings);
+  Crew& crew_for(const VersionPtr& version, const PoolPlan& plan);
   bool is_in_use(const std::string& plugin) const;
   void disband_unlisted();
 

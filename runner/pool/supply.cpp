@@ -21,7 +21,7 @@ bool Supply::can_open(Instant now) const {
 }
 
 std::vector<Token> Supply::open() {
-  if (!session_) session_.emplace(site_.redis, site_.lease.id(), site_.queue);
+  if (!session_) session_.emplace(site_.redis, site_.lease.id(), site_.queue, site_.pools);
   expect_news();
   return session_->open();
 }

@@ -24,6 +24,8 @@ class Supply {
   std::vector<Token> open();
   void interrupt(const std::string& error, Instant now);
   void forget_lease();
+  // That of the outage which it is waiting out.
+  const std::string& error() const { return trouble_.error(); }
 
   void watch(Poller& poller, bool wants_jobs) const;
   void update(const Poller& poller);

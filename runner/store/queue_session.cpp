@@ -4,6 +4,7 @@
 
 #include "model/text.hpp"
 #include "model/wire.hpp"
+#include "system/descriptor_limit.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -25,8 +26,11 @@ void check_fence(const Reply& reply) {
 
 }  // namespace
 
-QueueSession::QueueSession(Redis& redis, std::string lease, std::string queue)
-    : redis_(redis), lease_(std::move(lease)), queue_(std::move(queue)) {}
+QueueSession::QueueSession(Redis& redis, std::string lease, std::string queue, int descriptors_to_leave)
+    : redis_(redis),
+      lease_(std::move(lease)),
+      queue_(std::move(queue)),
+      descriptors_to_leave_(descriptors_to_leave) {}
 
 std::vector<Token> QueueSession::open() {
   static const Script script("open_session", Script::Access::consume);
@@ -53,6 +57,7 @@ void QueueSession::close() {
 
 void QueueSession::subscribe() {
   bell_ = redis_.subscribe(redis_.key("bell:" + queue_));
+  if (bell_ && is_spare_descriptor(bell_->fd() + descriptors_to_leave_)) bell_.reset();
   if (bell_ && bell_->has_buffered_input()) silence_bell();
 }
 

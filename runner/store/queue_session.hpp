@@ -40,7 +40,8 @@ enum class KeyState : char { acquired = 'a', held = 'h', kept = 'd' };
 // nobody knows what the last call did, so open() must come next.
 class QueueSession {
  public:
-  QueueSession(Redis& redis, std::string lease, std::string queue);
+  // It has a bell only if that leaves so many descriptors free, besides the spare ones.
+  QueueSession(Redis& redis, std::string lease, std::string queue, int descriptors_to_leave = 0);
 
   const std::string& lease() const { return lease_; }
   // A failover closes it too: the bell may be on a dead server, and the new one may lack the last endings.
@@ -50,7 +51,7 @@ class QueueSession {
   std::vector<Token> open();
   void close();
 
-  // A full Redis 8 refuses a subscriber. The session works without, as only draining will make room.
+  // The session works without: a full Redis 8 refuses a subscriber, and only draining will make room.
   bool has_bell() const { return bell_ != nullptr; }
   void subscribe();
   // Readable when the queue may have changed; negative without a bell.
@@ -69,6 +70,7 @@ class QueueSession {
   Redis& redis_;
   std::string lease_;
   std::string queue_;
+  int descriptors_to_leave_;
   bool is_open_ = false;
   int64_t epoch_ = 0;
   uint64_t era_ = 0;

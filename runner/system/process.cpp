@@ -12,6 +12,7 @@
 #include <memory>
 
 #include "model/text.hpp"
+#include "system/descendants.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -34,52 +35,71 @@ pid_t spawn(const Process::Launch& launch) {
   posix_spawn_file_actions_addclosefrom_np(&actions, end);
   posix_spawn_file_actions_addchdir_np(&actions, launch.directory.c_str());
 
-  // A child would inherit the signals that this process blocks.
+  // A child would inherit the signals that this process blocks or ignores.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  const int apart = launch.own_session ? POSIX_SPAWN_SETSID : (launch.own_group ? POSIX_SPAWN_SETPGROUP : 0);
   posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSIGMASK | (launch.own_group ? POSIX_SPAWN_SETPGROUP : 0));
+                           static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | apart));
 
   std::vector<std::string> arguments = launch.arguments;
   std::vector<char*> argv(arguments.size() + 1);
   for (size_t at = 0; at < arguments.size(); ++at) argv[at] = arguments[at].data();
 
+  const char* program = launch.program.empty() ? argv[0] : launch.program.c_str();
   pid_t pid = 0;
-  const int error = posix_spawnp(&pid, argv[0], &actions, &attributes, argv.data(), environ);
+  const int error = posix_spawnp(&pid, program, &actions, &attributes, argv.data(), environ);
   posix_spawnattr_destroy(&attributes);
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start " + arguments[0]);
   return pid;
 }
 
-void kill_and_reap(pid_t pid) {
-  kill(pid, SIGKILL);
-  while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) {
-  }
-}
-
 }  // namespace
 
 Process::Process(const Launch& launch)
-    : pid_(spawn(launch)), handle_(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0))) {
+    : own_session_(launch.own_session),
+      pid_(spawn(launch)),
+      handle_(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0))) {
   if (handle_) return;
   const int error = errno;
-  kill_and_reap(pid_);
+  kill();
+  reap();
   throw std::system_error(error, std::generic_category(), "pidfd_open");
 }
 
 Process::~Process() {
-  if (!status_) kill_and_reap(pid_);
+  if (status_) return;
+  kill();
+  reap();
 }
 
 void Process::signal(int number) const {
-  if (!status_) kill(pid_, number);
+  if (!status_) ::kill(pid_, number);
+}
+
+void Process::kill() const {
+  if (own_session_ && !status_) kill_descendants(pid_);
+  signal(SIGKILL);
+}
+
+// Until it is reaped, its id cannot pass to another session.
+void Process::reap() {
+  siginfo_t ended{};
+  while (waitid(P_PID, pid_, &ended, WEXITED | WNOWAIT) < 0 && errno == EINTR) {
+  }
+  if (own_session_) kill_session(pid_);
+  waitpid(pid_, &status_.emplace(), 0);
 }
 
 std::optional<std::string> Process::ending() {
-  if (int status = 0; !status_ && waitpid(pid_, &status, WNOHANG) == pid_) status_ = status;
+  siginfo_t ended{};
+  if (!status_ && waitid(P_PID, pid_, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid == pid_)
+    reap();
   if (!status_) return std::nullopt;
   if (WIFEXITED(*status_)) return cat("exited with code ", WEXITSTATUS(*status_));
   const int number = WTERMSIG(*status_);
@@ -93,6 +113,14 @@ int64_t Process::resident_bytes() const {
   int64_t resident_pages = 0;
   std::ifstream(cat("/proc/", pid_, "/statm")) >> mapped_pages >> resident_pages;
   return resident_pages * sysconf(_SC_PAGESIZE);
+}
+
+void reset_inherited_state() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // For reading only, so that a write fails as it would have.
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+  std::signal(SIGCHLD, SIG_DFL);
 }
 
 std::filesystem::path program_directory() {

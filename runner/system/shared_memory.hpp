@@ -18,6 +18,8 @@ class SharedMemory {
   ~SharedMemory();
 
   int fd() const { return file_.get(); }
+  // For when no more children will need it. The memory stays.
+  void close_fd() { file_.reset(); }
 
   template <class Value>
   Value& at(size_t offset) const {

@@ -6,6 +6,8 @@
 #include <array>
 #include <csignal>
 
+#include "worker/programs.hpp"
+
 namespace jobdock::runner {
 namespace {
 
@@ -33,6 +35,7 @@ void on_fatal_signal(int number) {
   // Unwinding can deadlock in a process that is this broken.
   alarm(5);
   print_backtrace();
+  end_programs();
   signal(number, SIG_DFL);
   raise(number);
 }
@@ -60,6 +63,10 @@ CrashWatch::CrashWatch(ProcessMarks& marks, int lane)
   const stack_t stack{.ss_sp = spare_stack_.get(), .ss_size = spare_stack_bytes};
   sigaltstack(&stack, &previous_stack_);
   current_watch = this;
+}
+
+void CrashWatch::blame() const {
+  if (!is_fork()) marks_.blame(lane_ + 1);
 }
 
 CrashWatch::~CrashWatch() {

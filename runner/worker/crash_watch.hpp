@@ -20,7 +20,7 @@ class CrashWatch {
   CrashWatch& operator=(const CrashWatch&) = delete;
   ~CrashWatch();
 
-  void blame() const { marks_.blame(lane_ + 1); }
+  void blame() const;
 
  private:
   ProcessMarks& marks_;

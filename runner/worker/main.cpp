@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -11,8 +12,11 @@
 #include <mutex>
 #include <thread>
 
+#include "model/text.hpp"
+#include "system/descendants.hpp"
 #include "worker/crash_watch.hpp"
 #include "worker/library.hpp"
+#include "worker/programs.hpp"
 #include "worker/worker.hpp"
 
 namespace jobdock::runner {
@@ -20,18 +24,15 @@ namespace {
 
 class Foreman {
  public:
-  // Loads the plugin and runs its workers, until the host has hung up on them all.
-  void run() {
-    try {
-      const std::optional<std::string_view> frame = control_.receive();
-      if (!frame) return;
-      const Hello hello = decode_hello(*frame);
-      // The children of a plugin must not keep the channel open.
-      for (int fd = control_fd; fd < first_lane_fd + hello.lanes; ++fd) fcntl(fd, F_SETFD, FD_CLOEXEC);
-      serve(load_plugin(hello.library), hello);
-    } catch (const std::exception& error) {
-      refuse(error.what());
-    }
+  Foreman() { own_programs(workplace_.marks.process()); }
+
+  void start() try {
+    std::thread([this] {
+      run();
+      std::exit(EXIT_SUCCESS);
+    }).detach();
+  } catch (const std::system_error& error) {
+    refuse_for_threads(error);
   }
 
   // Ends the process as soon as the host is gone, or its lease runs out while a job runs. It has a thread
@@ -42,15 +43,33 @@ class Foreman {
       const Instant deadline = workplace_.lease.get();
       if (now >= deadline && workplace_.busy_workers > 0) {
         workplace_.marks.process().blame(ProcessMarks::lease_expired);
-        _exit(EXIT_FAILURE);
+        quit();
       }
-      const auto wait = now < deadline ? std::min<Nanos>(deadline - now, std::chrono::hours(1)) : Millis(20);
+      const auto wait =
+          now < deadline ? std::min<Nanos>(deadline - now, std::chrono::seconds(1)) : Millis(20);
       pollfd host{control_fd, POLLRDHUP, 0};
-      if (poll(&host, 1, static_cast<int>(std::chrono::ceil<Millis>(wait).count())) > 0) _exit(EXIT_FAILURE);
+      if (poll(&host, 1, static_cast<int>(std::chrono::ceil<Millis>(wait).count())) > 0) quit();
+      reap_orphans();
     }
   }
 
  private:
+  // Loads the plugin and runs its workers, until the host has hung up on them all.
+  void run() {
+    try {
+      const std::optional<std::string_view> frame = control_.receive();
+      if (!frame) return;
+      const Hello hello = decode_hello(*frame);
+      // The children of a plugin must not keep the channel open.
+      for (int fd = control_fd; fd < first_lane_fd + hello.lanes; ++fd) fcntl(fd, F_SETFD, FD_CLOEXEC);
+      const jobdock_plugin& plugin = load_plugin(hello.library);
+      close(library_fd);
+      serve(plugin, hello);
+    } catch (const std::exception& error) {
+      refuse({.refusal = error.what()});
+    }
+  }
+
   void serve(const jobdock_plugin& plugin, const Hello& hello) {
     std::latch constructed(hello.lanes);
     std::vector<std::jthread> threads;
@@ -64,7 +83,7 @@ class Foreman {
         });
       }
     } catch (const std::system_error& error) {
-      refuse(std::string("a worker's thread cannot start: ") + error.what());
+      refuse_for_threads(error);
     }
     constructed.wait();
     const std::scoped_lock lock(answering_);
@@ -75,13 +94,25 @@ class Foreman {
     try {
       return create_handlers(plugin, hello.settings);
     } catch (const std::exception& error) {
-      refuse(error.what());
+      refuse({.refusal = error.what()});
     }
   }
 
-  [[noreturn]] void refuse(const std::string& reason) {
+  [[noreturn]] void refuse_for_threads(const std::system_error& error) {
+    refuse({.refusal = cat("a worker's thread cannot start (", error.what(),
+                           "); raise the limits on memory and tasks, or lower the queue's \"workers\""),
+            .lacks_resources = true});
+  }
+
+  [[noreturn]] void refuse(Welcome welcome) {
+    if (welcome.refusal.empty()) welcome.refusal = "it threw an exception";
     const std::scoped_lock lock(answering_);
-    control_.send(encode(Welcome{.refusal = reason.empty() ? "it threw an exception" : reason}));
+    control_.send(encode(welcome));
+    quit();
+  }
+
+  [[noreturn]] static void quit() {
+    end_programs();
     _exit(EXIT_FAILURE);
   }
 
@@ -89,15 +120,6 @@ class Foreman {
   FrameSocket control_{Descriptor(control_fd)};
   std::mutex answering_;
 };
-
-// Ctrl-C and service managers signal the host's whole group, and it is the host that drains. A handler that
-// does nothing, unlike SIG_IGN, is not inherited by a plugin's own children.
-void leave_signals_to_the_host() {
-  struct sigaction action {};
-  action.sa_handler = [](int /*number*/) {};
-  action.sa_flags = SA_RESTART;
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) sigaction(number, &action, nullptr);
-}
 
 }  // namespace
 }  // namespace jobdock::runner
@@ -117,13 +139,14 @@ int main() {
     return 2;
   }
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  leave_signals_to_the_host();
+  // It was started through this descriptor, and so has its number for a name.
+  close(program_fd);
+  prctl(PR_SET_NAME, "jobdock-worker");
+  // One that is stopped could not see its host end.
+  prctl(PR_SET_PDEATHSIG, SIGCONT);
   report_crashes();
 
   Foreman foreman;
-  std::thread([&foreman] {
-    foreman.run();
-    std::exit(EXIT_SUCCESS);
-  }).detach();
+  foreman.start();
   foreman.guard();
 }

@@ -1,6 +1,20 @@
 #include "worker/worker.hpp"
 
+#include <unistd.h>
+
+#include "worker/programs.hpp"
+
 namespace jobdock::runner {
+namespace {
+
+// A service manager may signal every process of the host, a handler's programs included. A job that fails
+// of that is not at fault.
+Outcome excuse(Outcome outcome) {
+  if (outcome.kind != Outcome::Kind::retry && outcome.kind != Outcome::Kind::fail) return outcome;
+  return {Outcome::Kind::postpone, "it was signalled to stop, and then said: " + outcome.text, Millis(0)};
+}
+
+}  // namespace
 
 Worker::Worker(Workplace& workplace, int lane, std::vector<HandlerInstance> handlers)
     : workplace_(workplace),
@@ -25,7 +39,10 @@ void Worker::work(const Run& run) {
     const std::span<Mark> marks(&marks_.jobs.at(first), step);
     if (!start(marks, now)) return;
     const HandlerInstance& instance = handlers_.at(run.jobs[first].handler);
+    const int stops_before = stop_signals();
     call_.make(instance.handler, instance.self.get(), std::span(run.jobs).subspan(first, step), first);
+    if (is_fork()) _exit(EXIT_FAILURE);
+    while (workplace_.marks.process().is_being_killed) pause();
 
     now = Clock::now();
     for (Mark& mark : marks) mark.ended.store(now, std::memory_order_relaxed);
@@ -33,7 +50,9 @@ void Worker::work(const Run& run) {
       socket_.send(encode(Report{.kind = Report::Kind::abandoned, .outcome{.text = *call_.abandoned()}}));
       return;
     }
-    for (size_t job = 0; job < step; ++job) tell(first + job, call_.take_outcome(job));
+    const bool was_signalled = stop_signals() != stops_before;
+    for (size_t job = 0; job < step; ++job)
+      tell(first + job, was_signalled ? excuse(call_.take_outcome(job)) : call_.take_outcome(job));
   }
 }
 

@@ -60,6 +60,17 @@ TEST_F(Batches, ACallThatDoesNotFillStartsAfterItsWait) {
   EXPECT_GE(run_one("Bulk").at("steady_ms"), sent + 299);
 }
 
+TEST_F(Batches, ACallDoesNotWaitOnWhileOnlyOtherJobsArrive) {
+  configure_events(R"({"jobs": {"Tally": {"settings": {"pause_us": 20000}}}})"_json);
+  enqueue("Bulk", "0");
+  enqueue_all("Tally", numbers(1000));
+
+  launch_host();
+
+  probe().wait_for_runs(1);
+  EXPECT_LT(probe().tally().size(), 250);
+}
+
 TEST_F(Batches, JobsThatWaitToFillACallSurviveAReloadAndAStop) {
   configure_bulk({{"batch", {{"size", 3}, {"wait", "1h"}}}});
   const Host& host = start_host();

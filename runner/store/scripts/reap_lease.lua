@@ -36,5 +36,7 @@ for _, record in ipairs(records) do
   push_front(queue, record)
 end
 call_many('HDEL', held, tokens)
+-- A host that lives on learns at once that its running jobs are no longer its own.
+if #records > 0 then ring(queue) end
 if #records == #numbers then redis.call('HDEL', key('epochs', lease), queue) end
 return {lease, queue, #records}
