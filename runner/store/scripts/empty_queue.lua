@@ -11,6 +11,14 @@ local function move_waiting(records)
   end
 end
 
+local function move_delayed(records, retries)
+  local members, entries = delay(target, records), {}
+  for i, is_retry in ipairs(retries) do
+    if is_retry then add_retry(entries, members, i) end
+  end
+  index_retries(target, entries)
+end
+
 -- Takes the first `count` delayed jobs out of those that wait to retry, and says of each whether it was one.
 local function take_retries(count)
   local retrying, retries = key('retrying', queue), {}
@@ -29,7 +37,7 @@ local function dispose(records, retries)
     end
     redis.call('HINCRBY', key('queue', queue), 'discarded', #records)
   elseif retries then
-    delay(target, records, retries)
+    move_delayed(records, retries)
   else
     move_waiting(records)
   end

@@ -209,32 +209,48 @@ local function push_front(queue, record)
   end
 end
 
--- For each queue, the earliest due time that this script has added.
-local earliest_delayed = {}
+-- What this script knows of each delayed set, so that a job costs it one command: the earliest due time that
+-- it has added, the last counter that it used, and the last that it has reserved.
+local delayed_sets = {}
 
 -- A member of the delayed set starts with a counter, so that jobs due at one time keep their order.
--- The first of the records must be due first. `retries`, if given, says of each whether it waits for another
--- attempt; `retrying:Q` then holds its counter. Only entries that are not due yet are counted there, so one
--- that is left behind stops counting by itself.
-local function delay(queue, records, retries)
+-- The first of the records must be due first. Returns each one's score and member, in turn.
+local function delay(queue, records)
   if #records == 0 then return end
   local delayed, members, first_due = key('delayed', queue), {}, due_of(records[1])
-  local counter = redis.call('HINCRBY', key('queue', queue), 'delays', digits(#records)) - #records
-  for i = 1, #records do
-    members[2 * i - 1] = digits(due_of(records[i]))
-    members[2 * i] = struct.pack('>I6', counter + i) .. records[i]
+  local known = delayed_sets[queue] or {earliest = math.huge, used = 0, reserved = 0}
+  delayed_sets[queue] = known
+  if known.used + #records > known.reserved then
+    local count = #records + MAX_STEP
+    known.reserved = redis.call('HINCRBY', key('queue', queue), 'delays', digits(count))
+    known.used = known.reserved - count
   end
-  if first_due < (earliest_delayed[queue] or math.huge) then
-    earliest_delayed[queue] = first_due
+  for i = 1, #records do
+    members[2 * i - 1] = digits(i == 1 and first_due or due_of(records[i]))
+    members[2 * i] = struct.pack('>I6', known.used + i) .. records[i]
+  end
+  known.used = known.used + #records
+  if first_due < known.earliest then
+    known.earliest = first_due
     if redis.call('ZCOUNT', delayed, '-inf', members[1]) == 0 then ring(queue) end
   end
   call_many('ZADD', delayed, members)
   for i = 1, #records do
-    if retries and retries[i] then
-      redis.call('ZADD', key('retrying', queue), members[2 * i - 1], struct.pack('>I6', counter + i))
-    end
     if is_tracked(records[i]) then set_status(records[i], queue, DELAYED, {ticket = due_of(records[i])}) end
   end
+  return members
+end
+
+-- `retrying:Q` holds the counters of the delayed jobs that wait for another attempt, by due time. Only
+-- those that are not due yet are counted, so one that is left behind stops counting by itself.
+-- Adds one of the jobs that `delay` returned to `entries`, for `index_retries`.
+local function add_retry(entries, members, i)
+  local count = #entries
+  entries[count + 1], entries[count + 2] = members[2 * i - 1], string.sub(members[2 * i], 1, 6)
+end
+
+local function index_retries(queue, entries)
+  if #entries > 0 then call_many('ZADD', key('retrying', queue), entries) end
 end
 
 local function delayed_head(queue, limit)

@@ -9,6 +9,7 @@ if not holds(lease, epoch, queue) then return false end
 
 local held = held_key(lease, queue)
 local totals = {done = 0, discarded = 0, failed = 0, put_off = 0}
+local retries = {}
 
 local function finish(total, state, record, ran, detail)
   totals[total] = totals[total] + 1
@@ -25,7 +26,8 @@ local function apply(kind, record, ran, wait, payload, detail)
     finish('failed', FAILED, record, ran, detail)
   elseif kind == 'l' then
     totals.put_off = totals.put_off + ran
-    delay(queue, {stamp(now + wait + 1, 0) .. payload}, {ran == 1})
+    local members = delay(queue, {stamp(now + wait + 1, 0) .. payload})
+    if ran == 1 then add_retry(retries, members, 1) end
   elseif kind == 'b' then
     push_front(queue, record)
   elseif kind == 'p' then
@@ -95,6 +97,7 @@ for first = 1, #done_tokens, 6000 do
   totals.done = totals.done + redis.call('HDEL', held, unpack(tokens, 1, count))
 end
 
+index_retries(queue, retries)
 for total, count in pairs(totals) do
   if count > 0 then redis.call('HINCRBY', key('queue', queue), total, count) end
 end
