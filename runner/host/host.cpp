@@ -77,23 +77,22 @@ void Host::steer(const std::stop_token& stop) try {
 } catch (const GivenUp&) {
   rest(stop, tend_interval);
 } catch (const PrivateRedisFailed&) {
-  failure_ = std::current_exception();
-  failed_.ring();
+  fail_to_start();
 } catch (const UnsupportedRedis&) {
   if (started_) throw;
   fail_to_start();
 } catch (const UnsupportedDatabase&) {
   fail_to_start();
+} catch (const std::exception& error) {
+  const std::scoped_lock lock(mutex_);
+  start_error_ = error.what();
+  throw;
 }
 
 // With the exception that is being handled.
 void Host::fail_to_start() {
   failure_ = std::current_exception();
   failed_.ring();
-} catch (const std::exception& error) {
-  const std::scoped_lock lock(mutex_);
-  start_error_ = error.what();
-  throw;
 }
 
 // After an outage it is called again, and goes on from where it was.

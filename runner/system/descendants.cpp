@@ -55,7 +55,7 @@ bool kill_once(pid_t leader, bool children_too) {
       const bool is_in_session = pid != leader && getsid(pid) == leader;
       if (pid == leader || !(is_in_session || children_too)) continue;
       const std::optional<pid_t> parent = parent_of_living(proc.get(), entry->d_name);
-      if (parent && (is_in_session || parent == leader)) found |= kill(pid, SIGKILL) == 0;
+      if (is_in_session || parent == leader) found |= kill(pid, SIGKILL) == 0 && parent;
     }
   }
   return found;
@@ -82,6 +82,8 @@ void kill_descendants(pid_t leader) {
 }
 
 void kill_session(pid_t leader) {
+  // This takes no descriptor, of which there may be none.
+  killpg(leader, SIGKILL);
   kill_all(leader, false);
 }
 
