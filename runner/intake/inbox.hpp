@@ -12,13 +12,19 @@ namespace jobdock::runner {
 // becomes a failed row. Safe to cut short, and to run on several hosts at once.
 void route_inbox(Producer& producer, const std::stop_token& stop);
 
-// Keeps the inbox empty, for as long as it lives.
+// Queues what dead senders left half queued, and resumes the queues that waited for room in Redis.
+void tend_intake(Producer& producer, const std::stop_token& stop);
+
+// Keeps the inbox empty and tends the intake, for as long as it lives.
 class InboxRouter {
  public:
   InboxRouter(Redis& redis, const Log& log);
 
  private:
+  void step(const std::stop_token& stop);
+
   Producer producer_;
+  Instant next_upkeep_;
   Loop loop_;
 };
 

@@ -31,26 +31,27 @@ class Producer {
 
   // Those given to use(), or else the published ones. Never null.
   std::shared_ptr<const Revision> routes();
+  // The same, but perhaps out of date: it asks Redis only the first time.
+  std::shared_ptr<const Revision> known_routes();
 
   // Throws Unroutable if send() would. It asks Redis only the first time, and about a name it does not know.
   void check(const Message& message);
 
-  // Queues all of the messages in one atomic step, or none. About 1,000 a call is fastest. Throws
+  // Queues all of the messages, or none. About 1,000 a call is fastest. Throws
   // Unroutable, or TooLarge if they make over 100,000 jobs or 256 MiB.
   std::vector<Receipt> send(std::span<const Message> messages);
   Receipt send(const Message& message);
 
-  // Queues what `fill` adds, and removes the `inbox` entries or moves the bookmark in the same step. If the
-  // routes prove to have changed, `fill` is called again. Returns nothing if another host was first.
+  // Queues what `fill` adds, and removes as many `inbox` entries or moves the bookmark in the same step. If
+  // the routes prove to have changed, `fill` is called again. Returns nothing if another host was first.
   using Fill = std::function<void(Routing& routing)>;
   std::optional<std::vector<Receipt>> admit(const Fill& fill, const FeedHead* inbox = nullptr,
                                             const Admission::Bookmark* bookmark = nullptr);
 
   Redis& redis() const { return redis_; }
+  const Log* log() const { return log_; }
 
  private:
-  std::shared_ptr<const Revision> known_routes();
-
   Redis& redis_;
   const Log* log_;
   std::mutex mutex_;

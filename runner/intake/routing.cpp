@@ -11,9 +11,11 @@
 namespace jobdock::runner {
 namespace {
 
-// Redis serves nobody else while it queues them, and takes no argument over 512 MiB.
-constexpr size_t max_step_jobs = 100'000;
-constexpr size_t max_step_bytes = size_t{256} << 20;
+// Of messages that are sent together. Redis cannot refuse a part of them, so they may pass its maxmemory by
+// this.
+constexpr size_t max_sent_jobs = 100'000;
+constexpr size_t max_sent_bytes = size_t{256} << 20;
+constexpr size_t log_lines_at_once = 1000;
 
 // Tests each listener's `when` and `sample` against one message's data, which is scanned once at most.
 class Matcher {
@@ -57,6 +59,16 @@ std::string unknown_queue(const Routes& routes, std::string_view queue) {
 
 }  // namespace
 
+size_t memory_to_send(const Routes& routes, size_t messages, size_t bytes) {
+  // Measured, with names and ids of ordinary length. Longer ones are covered by the copies of the bytes.
+  constexpr size_t for_message = 800;
+  constexpr size_t for_job = 350;
+  constexpr size_t copies = 3;
+  size_t listeners = 1;
+  for (const auto& [name, event] : routes.events) listeners = std::max(listeners, event.listeners.size());
+  return bytes * copies + messages * for_message + std::min(messages * listeners, max_sent_jobs) * for_job;
+}
+
 std::string routing_problem(const Routes& routes, const Message& message) {
   if (message.event.empty())
     return routes.queues.contains(message.queue) ? "" : unknown_queue(routes, message.queue);
@@ -90,7 +102,7 @@ void Routing::add_or_refuse(const Message& message, std::string_view marker) {
 void Routing::refuse(Failure failure, std::string_view marker) {
   failure.key = ids_.id();
   if (failure.trace_id.empty()) failure.trace_id = ids_.trace_id();
-  encode({.marker = marker, .failure = &failure});
+  admission_.add({.marker = marker, .failure = &failure});
   items_.push_back({.receipt = {failure.event_id, failure.trace_id},
                     .event = failure.event,
                     .job = failure.job,
@@ -115,20 +127,25 @@ void Routing::revive(const Failure& failure, std::string_view marker) {
                       .job = failure.job,
                       .trace_id = failure.trace_id,
                       .data = failure.data};
-  encode({.marker = marker,
-          .event = failure.event,
-          .event_id = failure.event_id,
-          .track = record.track,
-          .revived = true,
-          .jobs = {{queue, Millis(0), record}}});
+  admission_.add({.marker = marker,
+                  .event = failure.event,
+                  .event_id = failure.event_id,
+                  .track = record.track,
+                  .revived = true,
+                  .jobs = {{queue, Millis(0), record}}});
   items_.push_back(
       {.receipt = {failure.job_id, failure.trace_id}, .job = failure.job, .queue = std::string(queue)});
 }
 
+void Routing::pass_memory_limit() {
+  admission_.pass_memory_limit();
+  spares_status_ = true;
+}
+
 void Routing::check_size() const {
-  if (jobs_ <= max_step_jobs && admission_.bytes() <= max_step_bytes) return;
-  throw TooLarge(cat("the messages make over ", max_step_jobs, " jobs or ", max_step_bytes >> 20,
-                     " MiB, the limits for one step; send fewer at a time"));
+  if (admission_.jobs() <= max_sent_jobs && admission_.bytes() <= max_sent_bytes) return;
+  throw TooLarge(cat("the messages make over ", max_sent_jobs, " jobs or ", max_sent_bytes >> 20,
+                     " MiB, the limits for one call; send fewer at a time"));
 }
 
 Admission::Result::Kind Routing::submit(Redis& redis, const Admission::Terms& terms) {
@@ -144,21 +161,23 @@ Admission::Result::Kind Routing::submit(Redis& redis, const Admission::Terms& te
 }
 
 void Routing::report(const Log& log) const {
-  Log::Lines lines(log);
-  for (const Item& item : items_) {
+  std::optional<Log::Lines> lines;
+  for (size_t at = 0; at < items_.size(); ++at) {
+    if (at % log_lines_at_once == 0) lines.emplace(log);
+    const Item& item = items_[at];
     // Whoever handed the row over first has logged it.
     if (item.handed_before) continue;
     const Receipt& receipt = item.receipt;
     const bool refused = !item.refusal.empty();
     const char* accepted = item.event.empty() ? "job accepted" : "event accepted";
-    lines.add(refused ? Severity::error : Severity::info,
-              refused ? "message refused" : (receipt.duplicate ? "event duplicate" : accepted),
-              {{"event", item.event},
-               {"job", item.job},
-               {item.event.empty() ? "job_id" : "event_id", receipt.id},
-               {"queue", item.queue},
-               {"trace_id", receipt.trace_id},
-               {"error", item.refusal}});
+    lines->add(refused ? Severity::error : Severity::info,
+               refused ? "message refused" : (receipt.duplicate ? "event duplicate" : accepted),
+               {{"event", item.event},
+                {"job", item.job},
+                {item.event.empty() ? "job_id" : "event_id", receipt.id},
+                {"queue", item.queue},
+                {"trace_id", receipt.trace_id},
+                {"error", item.refusal}});
   }
 }
 
@@ -182,7 +201,7 @@ void Routing::add_event(const Message& message, std::string_view marker) {
                          .event = message.event,
                          .event_id = receipt.id,
                          .dedupe = message.id.empty() || !message.dedupes ? Millis(0) : event.dedupe,
-                         .track = event.track};
+                         .track = spares_status_ && message.id.empty() ? Millis(0) : event.track};
   // The records point into these, so they must not move.
   std::vector<std::string> job_ids;
   job_ids.reserve(event.listeners.size());
@@ -203,13 +222,13 @@ void Routing::add_event(const Message& message, std::string_view marker) {
                            .event = message.event,
                            .event_id = receipt.id,
                            .listener = listener.name,
-                           .track = event.track,
+                           .track = entry.track,
                            .id = job_ids.emplace_back(ids_.id()),
                            .job = listener.job,
                            .trace_id = receipt.trace_id,
                            .data = message.data}});
   }
-  encode(entry);
+  admission_.add(entry);
   items_.push_back({.receipt = std::move(receipt), .event = message.event});
 }
 
@@ -217,14 +236,8 @@ void Routing::add_job(const Message& message, std::string_view marker) {
   Receipt receipt = receipt_for(message);
   const Record record{
       .id = receipt.id, .job = message.job, .trace_id = receipt.trace_id, .data = message.data};
-  encode({.marker = marker, .jobs = {{message.queue, message.delay, record}}});
+  admission_.add({.marker = marker, .jobs = {{message.queue, message.delay, record}}});
   items_.push_back({.receipt = std::move(receipt), .job = message.job, .queue = message.queue});
-}
-
-void Routing::encode(const Admission::Entry& entry) {
-  admission_.add(entry);
-  // A message that queues nothing still costs Redis about as much as a job.
-  jobs_ += std::max<size_t>(entry.jobs.size(), 1);
 }
 
 }  // namespace jobdock::runner

@@ -30,7 +30,7 @@ struct Unroutable : BadInput {
   size_t index;  // among the messages that were sent together, from 0
 };
 
-// Turns messages into jobs by one revision of the routes, and queues them in one atomic step. Each message
+// Turns messages into jobs by one revision of the routes, and queues all of them or none. Each message
 // must have passed check_message or parse_message. A `marker` names the SQL row that it came from.
 class Routing {
  public:
@@ -47,7 +47,13 @@ class Routing {
   // Adds a failed job again, with its id and fresh attempts. Throws Unroutable, having added nothing.
   void revive(const Failure& failure, std::string_view marker);
 
-  // Throws TooLarge if one step of Redis should not do so much.
+  // For messages that are in a full Redis already; call it first. An event without an id then keeps no
+  // status, which no producer could ask for, and with which an endless chain would fill Redis further.
+  void pass_memory_limit();
+
+  // Whether it holds as much as one script should do.
+  bool is_long() const { return admission_.is_long(); }
+  // Throws TooLarge if it holds more than may be sent together.
   void check_size() const;
 
   // Only a result of `admitted` has queued anything. Call it once.
@@ -70,14 +76,16 @@ class Routing {
   Receipt receipt_for(const Message& message);
   void add_event(const Message& message, std::string_view marker);
   void add_job(const Message& message, std::string_view marker);
-  void encode(const Admission::Entry& entry);
 
   const Routes& routes_;
   IdSource ids_;
   Admission admission_;
   std::vector<Item> items_;
-  size_t jobs_ = 0;
+  bool spares_status_ = false;
 };
+
+// About the most memory that it takes to send so many messages of so many bytes in all, and to answer.
+size_t memory_to_send(const Routes& routes, size_t messages, size_t bytes);
 
 // Why the routes cannot take a message; empty if they can.
 std::string routing_problem(const Routes& routes, const Message& message);

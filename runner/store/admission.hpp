@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,7 +12,8 @@
 
 namespace jobdock::runner {
 
-// Jobs that enter Redis together, all or none.
+// Jobs that enter Redis together, all or none. If they would keep one script busy for long, they are stored
+// in parts, accepted in one step, and then queued part by part: by the sender, or by a host if it dies.
 class Admission {
  public:
   struct Job {
@@ -44,7 +46,7 @@ class Admission {
 
   struct Terms {
     std::string revision;             // of the routes that were used; empty if it does not matter
-    const FeedHead* inbox = nullptr;  // the entries to remove in the same step
+    const FeedHead* inbox = nullptr;  // one of its entries for each Entry is removed in the same step
     const Bookmark* bookmark = nullptr;
   };
 
@@ -59,10 +61,17 @@ class Admission {
 
   void add(const Entry& entry);
 
-  // A full Redis refuses it, unless it only moves entries that are on the same server.
+  // Lets it into a full Redis, as its messages are there already.
+  void pass_memory_limit() { passes_limit_ = true; }
+
+  // With an inbox or a bookmark it is one script however long it is, which keeps several hosts in order.
   Result submit(Redis& redis, const Terms& terms) &&;
 
-  size_t bytes() const { return entries_.size() + body_bytes_; }
+  // As Redis will hold them. A message that queues nothing counts as a job, since it costs about as much.
+  size_t jobs() const { return jobs_; }
+  size_t bytes() const { return entries_.size() + record_bytes_; }
+  // Whether it is more than one script should do.
+  bool is_long() const;
 
  private:
   // Plain jobs that follow each other to one queue share an entry, so the script does little more than push.
@@ -72,14 +81,36 @@ class Admission {
     size_t count = 0;
   };
 
+  // How much of everything comes before a part.
+  struct Cut {
+    size_t entries = 0;
+    size_t entry_bytes = 0;
+    size_t bodies = 0;
+    size_t jobs = 0;
+    size_t bytes = 0;
+  };
+
+  Cut cut();
+  void add_bodies(const Entry& entry);
   void end_streak();
   void write(const Entry& entry, size_t count);
+  Result submit_whole(Redis& redis, const Terms& terms);
+  Result submit_in_parts(Redis& redis, const std::string& revision);
+  // Returns how many strings it stored.
+  size_t stage(Redis& redis, const std::string& id);
 
   std::string entries_;
   Streak streak_;
   Words bodies_;  // each is an argument of its own, which spares the script a copy
-  size_t body_bytes_ = 0;
+  size_t entry_count_ = 0;
+  size_t jobs_ = 0;
+  size_t record_bytes_ = 0;
+  std::vector<Cut> cuts_;  // before each part but the first
+  bool passes_limit_ = false;
 };
+
+// Queues one part of an admission that has been accepted, and returns that admission's id, if there is one.
+std::optional<std::string> queue_committed_part(Redis& redis);
 
 // Empty if it was never set.
 std::string read_bookmark(Redis& redis, const std::string& name);

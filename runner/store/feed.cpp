@@ -11,7 +11,7 @@ int64_t Feed::depth() const {
 
 FeedHead Feed::peek(int limit, const std::stop_token& stop) const {
   static const Script script("peek", Script::Access::read);
-  Reply reply = redis_.run(script, {name_, cat(limit)});
+  Reply reply = redis_.run(script, {name_, cat(limit), cat(cut_at_)});
   FeedHead head{.digest = reply[0].text};
   for (Reply& entry : reply[1].list) head.entries.push_back(std::move(entry.text));
   if (head.entries.empty()) wait(stop);

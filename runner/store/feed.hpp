@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/failure.hpp"
 #include "store/redis.hpp"
 
 namespace jobdock::runner {
@@ -18,8 +19,9 @@ struct FeedHead {
 // elsewhere, so a crash loses none.
 class Feed {
  public:
-  static Feed inbox(Redis& redis) { return {redis, "inbox"}; }
-  static Feed dead(Redis& redis) { return {redis, "dead"}; }
+  // Anyone can push an entry of any size. It is read only as far as a failure keeps it, and one byte more.
+  static Feed inbox(Redis& redis) { return {redis, "inbox", max_kept_bytes + 1}; }
+  static Feed dead(Redis& redis) { return {redis, "dead", 0}; }
 
   int64_t depth() const;
 
@@ -30,12 +32,14 @@ class Feed {
   void remove(const FeedHead& head) const;
 
  private:
-  Feed(Redis& redis, std::string name) : redis_(redis), name_(std::move(name)) {}
+  Feed(Redis& redis, std::string name, size_t cut_at)
+      : redis_(redis), name_(std::move(name)), cut_at_(cut_at) {}
 
   void wait(const std::stop_token& stop) const;
 
   Redis& redis_;
   std::string name_;
+  size_t cut_at_;  // 0: entries are read whole
 };
 
 }  // namespace jobdock::runner

@@ -6,6 +6,7 @@
 
 #include "model/text.hpp"
 #include "store/locator.hpp"
+#include "system/descriptor_limit.hpp"
 #include "system/loop.hpp"
 
 namespace jobdock::runner {
@@ -19,7 +20,10 @@ constexpr Millis migration_pause{20};
 
 Redis::Redis(ServerAddress address, std::string_view name_space)
     : prefix_(cat("{", name_space, "}:")),
-      locator_(std::make_unique<Locator>(std::move(address), key("format"))) {}
+      locator_(std::make_shared<Locator>(std::move(address), key("format"))) {}
+
+Redis::Redis(const Redis& other, Guard guard)
+    : prefix_(other.prefix_), locator_(other.locator_), guard_(std::move(guard)) {}
 
 Redis::~Redis() = default;
 
@@ -83,6 +87,7 @@ std::unique_ptr<Connection> Redis::subscribe(const std::string& channel) {
 }
 
 Link Redis::borrow() {
+  if (guard_) guard_();
   for (std::unique_lock lock(mutex_); !idle_.empty();) {
     Link link = std::move(idle_.back());
     idle_.pop_back();
@@ -93,6 +98,7 @@ Link Redis::borrow() {
 }
 
 void Redis::give_back(Link link) {
+  if (is_spare_descriptor(link.connection->fd())) return;
   const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(link));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <stop_token>
@@ -36,7 +37,12 @@ class Redis {
     Words arguments;
   };
 
+  // Comes before each call, and may refuse it with an Outage.
+  using Guard = std::function<void()>;
+
   Redis(ServerAddress address, std::string_view name_space);
+  // The same namespace, through connections of its own.
+  Redis(const Redis& other, Guard guard);
   Redis(const Redis&) = delete;
   Redis& operator=(const Redis&) = delete;
   ~Redis();
@@ -66,7 +72,8 @@ class Redis {
   Reply insist(Link& link, Words& words, Reply reply, const Script* script, const std::stop_token& stop);
 
   std::string prefix_;
-  std::unique_ptr<Locator> locator_;
+  std::shared_ptr<Locator> locator_;
+  Guard guard_;
   std::mutex mutex_;
   std::vector<Link> idle_;
 };

@@ -8,6 +8,7 @@
 #include "support/deployment.hpp"
 #include "support/sanitizers.hpp"
 #include "support/tcp_proxy.hpp"
+#include "system/largest_script.hpp"
 
 namespace jobdock::test {
 namespace {
@@ -198,17 +199,6 @@ TEST_F(Redis, OneOnAUnixSocketIsUsable) {
 
   wait_for_queue({{"done", 1}});
   EXPECT_GT(local.call({"DBSIZE"}), 0);
-}
-
-// How long other clients wait depends on the machine. How much one script writes does not.
-size_t largest_script_in(std::string_view journal) {
-  size_t largest = 0;
-  for (size_t end = 0; end != std::string_view::npos;) {
-    const size_t begin = end;
-    end = journal.find("\r\nMULTI\r\n", begin + 1);
-    largest = std::max(largest, std::min(end, journal.size()) - begin);
-  }
-  return largest;
 }
 
 TEST_F(Redis, AHundredThousandJobsThatFallDueAtOnceMoveInSmallSteps) {

@@ -182,13 +182,16 @@ TEST_F(Producing, RoutesTheInboxOnceAndInOrderOnTwoHosts) {
 }
 
 TEST_F(Producing, LogsOneLineForEachMessage) {
-  const Log log;
-  Producer logging(redis, &log);
   push("inbox",
        {R"({"event":"Paid","id":7,"trace_id":"t1","data":1})", R"({"event":"Paid","id":"7","data":1})",
         R"({"job":"Send","queue":"mail","data":1})", "oops"});
   testing::internal::CaptureStderr();
-  route_inbox(logging, {});
+  {
+    // Its end waits until the lines are written.
+    const Log log;
+    Producer logging(redis, &log);
+    route_inbox(logging, {});
+  }
   using testing::ContainsRegex;
   EXPECT_THAT(test::lines_of(testing::internal::GetCapturedStderr()),
               ElementsAre(ContainsRegex("INFO +event accepted event=Paid event_id=7 trace_id=t1"),

@@ -1,25 +1,39 @@
 -- Queues the jobs of many messages in one step.
--- ARGV: each job's body; entries (store/admission.cpp); revision of the routes that were used, or ''; how
---   many entries came from the inbox, and their digest; a bookmark's name or '', its value, its next.
--- Returns 'stale' or 'moved', having changed nothing, or two lists of indexes: the entries whose event id
---   came before, and those whose marker did.
+-- ARGV: the bodies; entries (store/admission.cpp); revision of the routes that were used, or ''; how many
+--   entries of the inbox were read, and their digest; a bookmark's name or '', its value, its next.
+-- Returns 'stale' or 'moved', having changed nothing, or the repeats: for each entry that queued nothing, its
+--   index, and 'i' if its event id came before or 'm' if its marker did.
+--
+-- With no ARGV, it queues the next part that commit_parts.lua has accepted, and leaves the repeats for its
+-- sender. It then returns the id of that part's admission, or nil if there is no part.
 
-local bodies = ARGV
-local entries, revision, inbox_count, inbox_digest, bookmark, from, to = unpack(ARGV, #ARGV - 6)
-if revision ~= '' and (redis.call('HGET', routes_key, 'revision') or revision) ~= revision then
-  return 'stale'
+local committed_key = prefix .. 'committed'
+local bodies, first_index, admission = ARGV, 0, nil
+local entries, revision, inbox_count, inbox_digest, bookmark, from, to
+if #ARGV > 0 then
+  entries, revision, inbox_count, inbox_digest, bookmark, from, to = unpack(ARGV, #ARGV - 6)
+  if revision ~= '' and (redis.call('HGET', routes_key, 'revision') or revision) ~= revision then
+    return 'stale'
+  end
+  if inbox_count ~= '0' and not head_is(inbox_key, tonumber(inbox_count), inbox_digest) then
+    return 'moved'
+  end
+  if bookmark ~= '' and (redis.call('HGET', bookmarks_key, bookmark) or '') ~= from then return 'moved' end
+else
+  local header, body_count = redis.call('LINDEX', committed_key, 0), nil
+  if not header then return false end
+  admission, first_index, body_count, entries = struct.unpack('<Bc0I4I4I4c0', header)
+  bodies = body_count > 0 and redis.call('LRANGE', committed_key, 1, body_count) or {}
 end
-if inbox_count ~= '0' and not head_is(inbox_key, tonumber(inbox_count), inbox_digest) then return 'moved' end
-if bookmark ~= '' and (redis.call('HGET', bookmarks_key, bookmark) or '') ~= from then return 'moved' end
 
-local duplicates, handed_before = {}, {}
+local repeats = {}
 
 local function is_new(index, marker, event, id, dedupe)
   if marker ~= '' and not redis.call('SET', key('handed', marker), '', 'NX') then
-    handed_before[#handed_before + 1] = index
+    repeats[#repeats + 1] = struct.pack('<I4c1', index, 'm')
   elseif dedupe > 0
     and not redis.call('SET', pair_key('seen', event, id), '', 'NX', 'PX', digits(dedupe)) then
-    duplicates[#duplicates + 1] = index
+    repeats[#repeats + 1] = struct.pack('<I4c1', index, 'i')
   else
     return true
   end
@@ -29,16 +43,16 @@ end
 -- Each queue's jobs are pushed at the end, in one call.
 local waiting, issued, due_now = {}, {}, stamp(now, 0)
 
-local function add(queue, wait, first, last)
+local function add(queue, wait, first, last, data)
   if wait > 0 then
     -- Rounded up, so that no job runs early.
     local due, records = stamp(now + wait + 1, 0), {}
-    for body = first, last do records[body + 1 - first] = due .. bodies[body] end
+    for body = first, last do records[body + 1 - first] = due .. bodies[body] .. data end
     return delay(queue, records)
   end
   local records = waiting[queue] or {}
   local offset = #records + 1 - first
-  for body = first, last do records[offset + body] = due_now .. bodies[body] end
+  for body = first, last do records[offset + body] = due_now .. bodies[body] .. data end
   waiting[queue] = records
 end
 
@@ -47,11 +61,14 @@ local function last_ticket(queue)
   return issued[queue] + #waiting[queue]
 end
 
-local at, index, body = 1, 0, 1
+local at, index, body = 1, first_index, 1
 while at <= #entries do
-  local count, marker, event, id, dedupe, track, revived, failure, skipped_count, job_count
-  count, marker, event, id, dedupe, track, revived, failure, skipped_count, job_count, at =
-    struct.unpack('<I4Bc0Bc0Bc0I6I6BI4c0I2I2', entries, at)
+  local count, marker, event, id, dedupe, track, revived, failure, skipped_count, job_count, shares_data
+  count, marker, event, id, dedupe, track, revived, failure, skipped_count, job_count, shares_data, at =
+    struct.unpack('<I4Bc0Bc0Bc0I6I6BI4c0I2I2B', entries, at)
+  -- Data that an event's jobs share comes once, before their bodies, which lack it.
+  local data = shares_data == 1 and bodies[body] or ''
+  body = body + shares_data
   local new = is_new(index, marker, event, id, dedupe)
   local status, states = new and track > 0 and pair_key('status', event, id), {}
 
@@ -67,7 +84,7 @@ while at <= #entries do
   for _ = 1, job_count do
     local queue, wait, listener
     queue, wait, listener, at = struct.unpack('<Bc0I6Bc0', entries, at)
-    if new then add(queue, wait, body, body + count - 1) end
+    if new then add(queue, wait, body, body + count - 1, data) end
     if status and wait == 0 then
       states[#states + 1] = listener
       states[#states + 1] = struct.pack(STATUS, WAITING, 0, last_ticket(queue), #queue, queue)
@@ -81,9 +98,19 @@ end
 
 for queue, records in pairs(waiting) do append(queue, records) end
 redis.call('SETNX', KEYS[1], '1')
-if inbox_count ~= '0' then
-  trim_head(inbox_key, inbox_count)
-  redis.call('HINCRBY', intake_key, 'taken', inbox_count)
+-- These may pass maxmemory, and backpressure.lua must not take them for emitted events.
+if admission or bookmark ~= '' then redis.call('DEL', prefix .. 'full') end
+if admission then
+  redis.call('LTRIM', committed_key, #bodies + 1, -1)
+  if #repeats > 0 then
+    redis.call('APPEND', key('repeats', admission), table.concat(repeats))
+    redis.call('EXPIRE', key('repeats', admission), 3600)
+  end
+  return admission
+end
+if inbox_count ~= '0' and index > 0 then
+  trim_head(inbox_key, index)
+  redis.call('HINCRBY', intake_key, 'taken', index)
 end
 if bookmark ~= '' then redis.call('HSET', bookmarks_key, bookmark, to) end
-return {duplicates, handed_before}
+return {table.concat(repeats)}

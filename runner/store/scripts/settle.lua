@@ -53,6 +53,16 @@ local function note_trace(record)
   if redis.call('PTTL', traces) < track then redis.call('PEXPIRE', traces, digits(track)) end
 end
 
+-- For backpressure.lua. A message is as format_message writes it, with the event first.
+local is_full
+local function emit(message)
+  redis.call('RPUSH', inbox_key, message)
+  if is_full == nil then is_full = redis.call('EXISTS', prefix .. 'full') == 1 end
+  if not is_full then return end
+  local event = string.match(message, '^{"event":(.-"),"[%a_]+":') or ''
+  redis.call('SADD', prefix .. 'emits', struct.pack('<Bc0', #queue, queue) .. event)
+end
+
 local at = 1
 while at <= #endings do
   local kind, token, ran, wait, name, keep, payload, detail, next_queue, next_body, emitted
@@ -62,7 +72,7 @@ while at <= #endings do
   for _ = 1, emitted do
     local message
     message, at = struct.unpack('<I4c0', endings, at)
-    if record then redis.call('RPUSH', inbox_key, message) end
+    if record then emit(message) end
   end
   if record and emitted > 0 and is_tracked(record) then note_trace(record) end
   if record and kind == 'r' then

@@ -1,0 +1,22 @@
+-- Accepts all staged parts of an admission in one step. From then on, anyone can queue them with admit.lua.
+-- One admission is committed at a time, so that a full Redis refuses the next before it grows any further.
+-- ARGV: the admission's id; how many strings were staged; revision of the routes that were used, or ''.
+-- Returns 'committed'; 'busy' while another is; or, having dropped the parts, 'stale' or 'incomplete'.
+
+local staged, revision = key('staged', ARGV[1]), ARGV[3]
+
+local function drop(reason)
+  redis.call('DEL', staged)
+  return reason
+end
+
+if redis.call('LLEN', staged) ~= tonumber(ARGV[2]) then return drop('incomplete') end
+if revision ~= '' and (redis.call('HGET', routes_key, 'revision') or revision) ~= revision then
+  return drop('stale')
+end
+if redis.call('RENAMENX', staged, prefix .. 'committed') == 0 then
+  redis.call('EXPIRE', staged, 60)
+  return 'busy'
+end
+redis.call('PERSIST', prefix .. 'committed')
+return 'committed'

@@ -1,0 +1,18 @@
+// Emits the event that it listens to: as many "times" as its data says, for as long as "left" is above 0.
+#include <jobdock/plugin.hpp>
+
+namespace {
+
+struct Echo {
+  jobdock::Outcome run(jobdock::Job& job) {
+    nlohmann::json data = job.data();
+    const int left = data.at("left");
+    data["left"] = left - 1;
+    for (int sent = 0; left > 0 && sent < data.at("times"); ++sent) job.emit(job.event(), data);
+    return jobdock::done();
+  }
+};
+
+}  // namespace
+
+JOBDOCK_PLUGIN("1.0.0", Echo)
