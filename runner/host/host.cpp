@@ -21,7 +21,6 @@ Host::Host(Config config, const HostOptions& options)
       started_at_ms_(std::chrono::floor<Millis>(std::chrono::system_clock::now().time_since_epoch()).count()),
       redis_(config_.setup.redis, config_.setup.name_space),
       failed_jobs_(config_.setup.database),
-      producer_(redis_, &log_),
       publisher_(redis_, log_, config_.bindings.routes),
       pools_(redis_, lease_, log_, counters_),
       stage_(pools_, options.queues),
@@ -32,10 +31,9 @@ Host::Host(Config config, const HostOptions& options)
   monitor_.emplace(
       setup, redis_, counters_, [this] { return bindings(); }, log_);
   if (setup.http) {
-    url_ = http_
-               .emplace(*setup.http, redis_, failed_jobs_, producer_, *monitor_, log_,
-                        [this] { return why_not_ready(); })
-               .url();
+    url_ =
+        http_.emplace(*setup.http, redis_, failed_jobs_, *monitor_, log_, [this] { return why_not_ready(); })
+            .url();
     log_.info("listening", {{"url", url_}});
   }
   steering_.emplace(log_, "the host", [this](const std::stop_token& stop) { steer(stop); });

@@ -60,7 +60,6 @@ class Host {
   std::optional<PrivateRedis> private_redis_;
   Redis redis_;
   FailedJobs failed_jobs_;
-  Producer producer_;
   Lease lease_;
   Publisher publisher_;
   Counters counters_;

@@ -11,6 +11,7 @@
 #include "host/host.hpp"
 #include "model/text.hpp"
 #include "system/descendants.hpp"
+#include "system/memory.hpp"
 #include "system/poller.hpp"
 
 namespace jobdock::runner {
@@ -47,6 +48,7 @@ void run_host(Config config, const HostOptions& options) {
     if (config.bindings.queues.contains(queue)) continue;
     throw BadInput("--queues: " + unknown_name("queue", queue, names_of(config.bindings.queues)));
   }
+  limit_reserved_memory();
   const Descriptor signals = take_signals();
   raise_descriptor_limit();
 

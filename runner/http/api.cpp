@@ -1,6 +1,7 @@
 #include "http/api.hpp"
 
 #include <algorithm>
+#include <new>
 
 #include "model/text.hpp"
 
@@ -15,6 +16,10 @@ bool matches(const Route& route, const Request& request) {
                             [](std::string_view expected, std::string_view given) {
                               return expected == wildcard || expected == given;
                             });
+}
+
+std::string_view method_of(const Request& request) {
+  return request.method == "HEAD" ? "GET" : std::string_view(request.method);
 }
 
 std::string path_of(const auto& segments) {
@@ -34,6 +39,13 @@ bool Api::wants_body(const Request& request) const {
   }
 }
 
+Needs Api::needs_of(const Request& request) const {
+  const auto route = std::ranges::find_if(routes_, [&](const Route& other) {
+    return other.method == method_of(request) && matches(other, request);
+  });
+  return route == routes_.end() ? Needs::nothing : route->needs;
+}
+
 void Api::answer(Exchange& exchange, const std::stop_token& stop) const {
   try {
     dispatch(exchange, stop);
@@ -41,6 +53,10 @@ void Api::answer(Exchange& exchange, const std::stop_token& stop) const {
     throw;
   } catch (const Problem& problem) {
     exchange.refuse(problem);
+  } catch (const std::bad_alloc&) {
+    exchange.refuse(
+        Problem(503, "the host is out of memory; send the request again", {{"Retry-After", "1"}}));
+    services_.log.warn("HTTP request refused, as memory ran out");
   } catch (const std::exception& error) {
     const int status = status_of(error);
     if (status == 500) services_.log.error("HTTP request failed", {{"error", error.what()}});
@@ -73,7 +89,7 @@ void Api::dispatch(Exchange& exchange, const std::stop_token& stop) const {
 }
 
 const Route& Api::find_route(const Request& request) const {
-  const std::string method = request.method == "HEAD" ? "GET" : request.method;
+  const std::string_view method = method_of(request);
   const Route* first = nullptr;
   std::vector<std::string> allowed;
   for (const Route& route : routes_) {

@@ -17,7 +17,9 @@ class Api {
 
   // False if `answer` will refuse the request or ignore its body. It does not block.
   bool wants_body(const Request& request) const;
-  // Throws only ClientGone.
+  // Needs::nothing if it has no route. It does not block.
+  Needs needs_of(const Request& request) const;
+  // Throws only ClientGone, or std::bad_alloc if there is not even the memory for a problem.
   void answer(Exchange& exchange, const std::stop_token& stop) const;
 
  private:

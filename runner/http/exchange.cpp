@@ -22,6 +22,8 @@ std::string head_of(int status, const NamedTexts& headers, bool keep_alive) {
   response.set("X-Content-Type-Options", "nosniff");
   for (const auto& [name, value] : headers) response.set(name, value);
   std::ostringstream text;
+  // Or else a failed allocation would cut the head short in silence.
+  text.exceptions(std::ios::badbit);
   response.write(text);
   return std::move(text).str();
 }

@@ -7,9 +7,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <new>
 #include <system_error>
 
-#include "model/text.hpp"
+#include "system/memory.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -17,8 +18,6 @@ namespace {
 using namespace std::chrono_literals;
 using Phase = Peer::Phase;
 
-// Requests wait for Redis, SQL and reloads, so there are more threads than cores.
-constexpr size_t max_threads = 64;
 constexpr size_t max_bytes_held = size_t{256} << 20;
 constexpr Millis check_interval = 1s;
 constexpr Millis stop_limit = 5s;
@@ -33,30 +32,33 @@ size_t peer_limit() {
   return std::min<size_t>(files.rlim_cur / 2, 50'000);
 }
 
-Problem shortage(std::string_view what) {
-  return {503,
-          cat("the host has too many ", what, ", and did nothing; send the request again"),
-          {{"Retry-After", "1"}}};
+// What `work` leaves undone for lack of memory is found again by a later turn.
+template <class Work>
+void if_memory_allows(Work work) {
+  try {
+    work();
+  } catch (const std::bad_alloc&) {
+    return;
+  }
 }
 
 }  // namespace
 
-Gate::Gate(int listener, const Api& api, const Log& log)
+Gate::Gate(int listener, const Api& api, const SilenceDetector& detector, const Log& log)
     : listener_(listener),
-      api_(api),
       log_(log),
       wants_body_([&api](const Request& request) { return api.wants_body(request); }),
       max_peers_(peer_limit()),
       epoll_(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")),
       next_id_(doorbell_id + 1),
-      threads_(max_threads) {
+      responders_(api, detector, log) {
   watch(EPOLL_CTL_ADD, listener_, listener_id, EPOLLIN | EPOLLONESHOT);
-  watch(EPOLL_CTL_ADD, answered_.fd(), doorbell_id, EPOLLIN);
+  watch(EPOLL_CTL_ADD, responders_.doorbell().fd(), doorbell_id, EPOLLIN);
 }
 
 void Gate::run(const std::stop_token& stop) {
   stop_ = stop;
-  const std::stop_callback on_stop(stop, [&] { answered_.ring(); });
+  const std::stop_callback on_stop(stop, [&] { responders_.doorbell().ring(); });
   while (!stop.stop_requested()) take_turn();
 
   // Refuses new connections.
@@ -66,7 +68,9 @@ void Gate::run(const std::stop_token& stop) {
     return peer.phase() != Phase::answering && (peer.phase() != Phase::sending || Clock::now() > deadline);
   };
   while (true) {
-    for (const Id id : peers_where(is_owed_nothing)) drop(id, host_is_stopping());
+    if_memory_allows([&] {
+      for (const Id id : peers_where(is_owed_nothing)) drop(id, host_is_stopping());
+    });
     if (peers_.empty()) return;
     take_turn();
   }
@@ -76,25 +80,33 @@ void Gate::take_turn() {
   std::array<epoll_event, 256> events;
   const int count =
       epoll_wait(epoll_.get(), events.data(), events.size(), static_cast<int>(check_interval.count()));
-  for (int at = 0; at < count; ++at) {
-    const Id id = events[at].data.u64;
-    if (id == listener_id) {
-      accept_clients();
-    } else if (id == doorbell_id) {
-      collect_answers();
-    } else {
-      with_peer(id, &Peer::advance);
-    }
-    free_memory();
-  }
+  for (int at = 0; at < count; ++at) if_memory_allows([&] { serve(events[at].data.u64); });
 
   const Instant now = Clock::now();
   if (now < next_check_) return;
   next_check_ = now + check_interval;
-  for (const Id late : peers_where([&](const Peer& peer) { return peer.is_late(now); }))
-    with_peer(late, &Peer::time_out);
   // After a shortage, this is the next try.
   watch(EPOLL_CTL_MOD, listener_, listener_id, EPOLLIN | EPOLLONESHOT);
+  if_memory_allows([&] { check_peers(now); });
+  if (std::exchange(has_held_much_, false)) return_free_memory();
+}
+
+void Gate::serve(Id id) {
+  if (id == listener_id) {
+    accept_clients();
+  } else if (id == doorbell_id) {
+    collect_answers();
+  } else {
+    with_peer(id, &Peer::advance);
+  }
+  start_answers();
+  free_memory();
+}
+
+void Gate::check_peers(Instant now) {
+  for (const Id late : peers_where([&](const Peer& peer) { return peer.is_late(now); }))
+    with_peer(late, &Peer::time_out);
+  start_answers();
 }
 
 void Gate::watch(int operation, int fd, Id id, uint32_t events) const {
@@ -121,44 +133,36 @@ void Gate::accept_clients() {
 }
 
 void Gate::collect_answers() {
-  answered_.reset();
-  std::unique_lock lock(mutex_);
-  std::vector<std::pair<Id, Answer>> answers = std::exchange(answers_, {});
-  lock.unlock();
-  for (auto& entry : answers) {
-    with_peer(entry.first, [&](Peer& peer) { peer.send(std::move(entry.second)); });
-  }
-}
-
-void Gate::answer(Id id, Peer& peer) {
-  threads_.run([this, id, socket = peer.fd(), arrival = peer.take_request()]() mutable {
-    Answer result;
-    try {
-      LongAnswer parts(socket, long_answers_, stop_);
-      Exchange exchange(std::move(arrival), [&](std::string_view bytes) { parts.send(bytes); });
-      api_.answer(exchange, stop_);
-      result = exchange.take_answer();
-    } catch (const std::exception& error) {
-      log_.write(Severity::debug, "HTTP connection lost", {{"error", error.what()}});
-    }
-    std::unique_lock lock(mutex_);
-    const bool first = answers_.empty();
-    answers_.emplace_back(id, std::move(result));
-    lock.unlock();
-    if (first) answered_.ring();
+  responders_.collect([this](Id id, std::optional<Answer>& answer) {
+    has_held_much_ |= !answer || answer->bytes.size() > small_request_bytes;
+    with_peer(id, [&](Peer& peer) { answer ? peer.send(std::move(*answer)) : peer.run_out_of_memory(); });
   });
 }
 
-void Gate::with_peer(Id id, const std::function<void(Peer&)>& action) {
+void Gate::start_answers() {
+  while (const std::optional<Responders::Turn> turn = responders_.next_turn()) {
+    with_peer(turn->id, [&](Peer& peer) {
+      // It may have been refused while it was in line.
+      if (peer.phase() == Phase::waiting) responders_.start(*turn, peer.fd(), peer.take_request(), stop_);
+    });
+  }
+}
+
+void Gate::with_peer(Id id, const std::function<void(Peer&)>& action) noexcept {
   const auto found = peers_.find(id);
   if (found == peers_.end()) return;
   auto& [peer, bytes_counted] = found->second;
+  has_held_much_ |= bytes_counted > small_request_bytes;
   bytes_held_ -= bytes_counted;
   try {
-    action(peer);
-    if (peer.phase() == Phase::arrived) answer(id, peer);
+    try {
+      action(peer);
+      if (peer.phase() == Phase::arrived) responders_.enqueue(id, peer.wait());
+    } catch (const std::bad_alloc&) {
+      peer.run_out_of_memory();
+    }
     if (peer.phase() != Phase::closed) {
-      if (peer.phase() != Phase::answering) {
+      if (peer.phase() != Phase::waiting && peer.phase() != Phase::answering) {
         watch(EPOLL_CTL_MOD, peer.fd(), id,
               (peer.phase() == Phase::sending ? EPOLLOUT : EPOLLIN) | EPOLLONESHOT);
       }
@@ -166,7 +170,7 @@ void Gate::with_peer(Id id, const std::function<void(Peer&)>& action) {
       return;
     }
   } catch (const std::exception& error) {
-    log_.warn("cannot serve an HTTP connection", {{"error", error.what()}});
+    if_memory_allows([&] { log_.warn("cannot serve an HTTP connection", {{"error", error.what()}}); });
   }
   peers_.erase(found);
 }
@@ -197,14 +201,17 @@ bool Gate::make_room_for_clients() {
   return !oldest.empty();
 }
 
-// Drops whoever holds most, so that large bodies and unread answers never crowd out small requests.
+// Drops whoever holds most, so that large bodies and unread answers never crowd out small requests. Bodies
+// that are still arriving go first: least is lost with them, and their clients can be told.
 void Gate::free_memory() {
-  const auto weight = [](const auto& peer) {
-    return peer.second.peer.phase() == Phase::answering ? 0 : peer.second.bytes_counted;
+  const auto weight = [](const auto& held) {
+    const Phase phase = held.second.peer.phase();
+    const size_t bytes = phase == Phase::answering ? 0 : held.second.bytes_counted;
+    return std::pair(phase == Phase::receiving && bytes > small_request_bytes, bytes);
   };
   while (bytes_held_ > max_bytes_held) {
     const auto largest = std::ranges::max_element(peers_, {}, weight);
-    if (weight(*largest) == 0) return;
+    if (weight(*largest).second == 0) return;
     with_peer(largest->first, [](Peer& peer) { peer.dismiss(shortage("bytes on their way")); });
   }
 }

@@ -1,19 +1,16 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
-#include <mutex>
 #include <stop_token>
 #include <unordered_map>
-#include <utility>
 #include <vector>
 
 #include "http/api.hpp"
 #include "http/peer.hpp"
+#include "http/responders.hpp"
 #include "system/descriptor.hpp"
 #include "system/log.hpp"
-#include "system/thread_pool.hpp"
 
 namespace jobdock::runner {
 
@@ -21,14 +18,14 @@ namespace jobdock::runner {
 // or slow client costs no thread. When descriptors or memory run short, it drops the clients that use most.
 class Gate {
  public:
-  // `listener` is a non-blocking socket. It, `api` and `log` must outlive the gate.
-  Gate(int listener, const Api& api, const Log& log);
+  // `listener` is a non-blocking socket. It and the others must outlive the gate.
+  Gate(int listener, const Api& api, const SilenceDetector& detector, const Log& log);
 
   // Returns after a stop, once the requests that had arrived are answered.
   void run(const std::stop_token& stop);
 
  private:
-  using Id = uint64_t;
+  using Id = Responders::Id;
 
   struct Entry {
     Peer peer;
@@ -36,12 +33,14 @@ class Gate {
   };
 
   void take_turn();
+  void serve(Id id);
+  void check_peers(Instant now);
   void watch(int operation, int fd, Id id, uint32_t events) const;
   void accept_clients();
   void collect_answers();
-  void answer(Id id, Peer& peer);
+  void start_answers();
   // Lets `action` act on a peer, if it is still there, and does what its phase then asks for.
-  void with_peer(Id id, const std::function<void(Peer&)>& action);
+  void with_peer(Id id, const std::function<void(Peer&)>& action) noexcept;
   std::vector<Id> peers_where(const std::function<bool(const Peer&)>& condition) const;
   // Frees its descriptor now, though the client may then miss the answer.
   void drop(Id id, const Problem& problem);
@@ -49,7 +48,6 @@ class Gate {
   void free_memory();
 
   int listener_;
-  const Api& api_;
   const Log& log_;
   const RequestReader::Screen wants_body_;
   size_t max_peers_;
@@ -59,13 +57,8 @@ class Gate {
   Id next_id_;
   size_t bytes_held_ = 0;
   Instant next_check_;
-
-  // Shared with the threads that answer.
-  std::mutex mutex_;
-  std::vector<std::pair<Id, Answer>> answers_;
-  Doorbell answered_;
-  std::atomic<int> long_answers_ = 0;
-  ThreadPool threads_;
+  bool has_held_much_ = false;  // since the last check
+  Responders responders_;
 };
 
 }  // namespace jobdock::runner

@@ -26,9 +26,15 @@ Problem refusal_of_array(const BadInput& error, size_t index) {
   return problem;
 }
 
-std::vector<Receipt> send_array(const RouteCall& call, Kind kind) {
+MemoryBudget::Share memory_for(const RouteCall& call, size_t messages) {
+  const Services& host = call.services;
+  return {host.memory, memory_to_send(host.producer.known_routes()->routes, messages, call.body.size())};
+}
+
+std::vector<Receipt> send_array(const RouteCall& call, const std::vector<JsonPart>& parts, Kind kind) {
   std::vector<Message> messages;
-  for (const JsonPart& part : outline_json(call.body, "the body", 2, max_entries).parts) {
+  messages.reserve(parts.size());
+  for (const JsonPart& part : parts) {
     try {
       messages.push_back(read_message(part.raw, kind));
     } catch (const BadInput& error) {
@@ -48,8 +54,15 @@ void post_messages(const RouteCall& call) {
   std::string_view body = call.body;
   body.remove_prefix(std::min(body.find_first_not_of(white_space), body.size()));
   body.remove_suffix(body.size() - (body.find_last_not_of(white_space) + 1));
-  if (body.starts_with('[')) return call.write(json_array(send_array(call, kind), receipt_json));
-  call.write(receipt_json(call.services.producer.send(read_message(body, kind))));
+  if (!body.starts_with('[')) {
+    const Message message = read_message(body, kind);
+    const MemoryBudget::Share memory = memory_for(call, 1);
+    return call.write(receipt_json(call.services.producer.send(message)));
+  }
+  const JsonOutline array = outline_json(call.body, "the body", 2, max_entries);
+  if (array.parts.empty()) return call.write("[]");
+  const MemoryBudget::Share memory = memory_for(call, array.parts.size());
+  call.write(json_array(send_array(call, array.parts, kind), receipt_json));
 }
 
 void get_status(const RouteCall& call) {

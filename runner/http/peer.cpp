@@ -35,9 +35,14 @@ void Peer::advance() {
   }
 }
 
+const Arrival& Peer::wait() {
+  enter(Phase::waiting);
+  request_bytes_ = arrival_.body.size();
+  return arrival_;
+}
+
 Arrival Peer::take_request() {
   enter(Phase::answering);
-  request_bytes_ = arrival_.body.size();
   return std::exchange(arrival_, {});
 }
 
@@ -50,19 +55,33 @@ void Peer::send(Answer answer) {
 }
 
 void Peer::dismiss(const Problem& problem) {
-  if (phase_ == Phase::receiving) {
+  if (phase_ == Phase::receiving || phase_ == Phase::waiting) {
     refuse(problem);
   } else {
     enter(Phase::closed);
   }
 }
 
+void Peer::run_out_of_memory() noexcept {
+  constexpr std::string_view answer =
+      "HTTP/1.1 503 Service Unavailable\r\nConnection: Close\r\nRetry-After: 1\r\n"
+      "Content-Type: application/problem+json\r\n\r\n"
+      R"({"title":"Service Unavailable","status":503,"detail":"the host is out of memory; send the request again"})"
+      "\n";
+  forget_request();
+  if (phase_ == Phase::sending || phase_ == Phase::closing) return enter(Phase::closed);
+  send_some(fd(), answer);
+  close();
+}
+
 bool Peer::is_late(Instant now) const {
   if (phase_ == Phase::idle) return now > began_ + idle_limit;
+  if (phase_ == Phase::waiting) return now > began_ + transfer_limit;
   return phase_ != Phase::answering && (now > last_progress_ + pause_limit || now > began_ + transfer_limit);
 }
 
 void Peer::time_out() {
+  if (phase_ == Phase::waiting) return dismiss(shortage("requests"));
   dismiss({408, cat("the request must arrive within ", format_duration(transfer_limit), ", with no pause of ",
                     format_duration(pause_limit))});
 }
@@ -77,8 +96,8 @@ void Peer::receive() {
   const ssize_t size = recv(fd(), block.data(), block.size(), 0);
   if (size < 0 && errno == EAGAIN) return;
   if (size <= 0) return dismiss({400, "the connection ends in the middle of the request"});
-  if (phase_ == Phase::closing) return;
   last_progress_ = Clock::now();
+  if (phase_ == Phase::closing) return;
   reader_.add({block.data(), static_cast<size_t>(size)});
   read_request();
 }
@@ -100,11 +119,18 @@ void Peer::read_request() {
 }
 
 void Peer::refuse(const Problem& problem) {
-  Exchange exchange({.request = {.method = reader_.method()}});
+  Exchange exchange(
+      {.request = {.method = phase_ == Phase::waiting ? arrival_.request.method : reader_.method()}});
+  forget_request();
   exchange.refuse(problem);
-  // Frees what had arrived, which assigning a new reader would not.
-  const RequestReader spent = std::exchange(reader_, {});
   send(exchange.take_answer());
+}
+
+// Assigning empty ones would keep their memory.
+void Peer::forget_request() {
+  const RequestReader spent_reader = std::exchange(reader_, {});
+  const Arrival spent_arrival = std::exchange(arrival_, {});
+  request_bytes_ = 0;
 }
 
 void Peer::send_rest() {
@@ -118,9 +144,13 @@ void Peer::send_rest() {
     enter(Phase::idle);
     if (reader_.has_begun()) read_request();
   } else {
-    shutdown(fd(), SHUT_WR);
-    enter(Phase::closing);
+    close();
   }
+}
+
+void Peer::close() {
+  shutdown(fd(), SHUT_WR);
+  enter(Phase::closing);
 }
 
 void LongAnswer::send(std::string_view bytes) {

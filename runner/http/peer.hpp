@@ -17,7 +17,8 @@ class Peer {
   enum class Phase {
     idle,
     receiving,
-    arrived,    // a request waits for `take_request`
+    arrived,    // a request is whole
+    waiting,    // for `take_request`
     answering,  // until `send`, another thread may use the socket
     sending,
     closing,  // closing with input unread would reset the connection, and the client might lose its answer
@@ -35,11 +36,15 @@ class Peer {
 
   // Reads or writes what the socket allows now.
   void advance();
+  // Returns the request that has arrived, and keeps it.
+  const Arrival& wait();
   Arrival take_request();
   void send(Answer answer);
 
-  // Ends the connection, with this answer if a request is being received. Not while it is being answered.
+  // Ends the connection, with this answer if a request has begun. Not while it is being answered.
   void dismiss(const Problem& problem);
+  // Ends it with a 503 that takes no memory.
+  void run_out_of_memory() noexcept;
   bool is_late(Instant now) const;
   void time_out();
 
@@ -48,7 +53,9 @@ class Peer {
   void receive();
   void read_request();
   void refuse(const Problem& problem);
+  void forget_request();
   void send_rest();
+  void close();
 
   Descriptor socket_;
   const RequestReader::Screen& wants_body_;

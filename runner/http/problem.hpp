@@ -23,6 +23,12 @@ inline Problem host_is_stopping() {
   return {503, "the host is stopping, and did nothing; send the request again", {{"Retry-After", "1"}}};
 }
 
+inline Problem shortage(std::string_view what) {
+  return {503,
+          cat("the host has too many ", what, ", and did nothing; send the request again"),
+          {{"Retry-After", "1"}}};
+}
+
 inline int status_of(const std::exception& error) {
   if (dynamic_cast<const Malformed*>(&error) != nullptr) return 400;
   if (dynamic_cast<const TooLarge*>(&error) != nullptr) return 413;

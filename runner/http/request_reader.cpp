@@ -7,8 +7,8 @@
 #include <Poco/URI.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
-#include <sstream>
 
 #include "http/problem.hpp"
 #include "model/text.hpp"
@@ -53,11 +53,49 @@ void read_target(const std::string& target, Request& request) {
   request.query = query.getQueryParameters();
 }
 
+// Takes what comes before `mark` from the front of `text`, and the marks too.
+std::string take_until(char mark, std::string_view& text) {
+  const size_t end = std::min(text.find(mark), text.size());
+  std::string part(text.substr(0, end));
+  text.remove_prefix(std::min(text.find_first_not_of(mark, end), text.size()));
+  return part;
+}
+
+// Only the first of each that the host reads is kept, since adding one costs a pass over all the others.
+void add_header(const std::string& name, const std::string& value, HTTPRequest& head) {
+  constexpr std::array wanted{"Authorization", "Connection", "Content-Encoding", "Content-Length",   "Expect",
+                              "Host",          "Origin",     "Sec-Fetch-Site",   "Transfer-Encoding"};
+  const auto is = [&](const char* other) { return Poco::icompare(name, other) == 0; };
+  if (name.find_first_of(" \t") != not_found) throw not_http("a header's name has a space in it");
+  if ((is("Content-Length") || is("Transfer-Encoding")) &&
+      (head.hasContentLength() || head.has("Transfer-Encoding"))) {
+    throw not_http("it must have one Content-Length or one Transfer-Encoding at most");
+  }
+  if (std::ranges::any_of(wanted, is) && !head.has(name)) head.add(name, value);
+}
+
+// Poco's own reading has fixed limits that are lower than max_head_bytes, such as 8 KiB for a header.
+void split_head(std::string_view text, HTTPRequest& head) {
+  const std::string first_line = Poco::trim(take_until('\n', text));
+  std::string_view words = first_line;
+  head.setMethod(take_until(' ', words));
+  head.setURI(take_until(' ', words));
+  head.setVersion(std::string(words));
+  while (!text.empty() && text != "\r\n") {
+    std::string line = take_until('\n', text);
+    while (text.starts_with(' ') || text.starts_with('\t')) line += take_until('\n', text);
+    std::erase(line, '\r');
+    const size_t colon = line.find(':');
+    if (colon != not_found) add_header(line.substr(0, colon), Poco::trim(line.substr(colon + 1)), head);
+  }
+}
+
 Request parse_head(std::string_view text, HTTPRequest& head) {
   try {
-    std::istringstream stream{std::string(text)};
-    head.read(stream);
-    if (!head.getVersion().starts_with("HTTP/1.")) throw not_http("its version is not 1.0 or 1.1");
+    split_head(text, head);
+    const std::string& version = head.getVersion();
+    if (!version.starts_with("HTTP/1.") || version.size() != HTTPRequest::HTTP_1_1.size())
+      throw not_http("its version is not 1.0 or 1.1");
     const auto header = [&](const std::string& name) { return head.has(name) ? head.get(name) : ""; };
     Request request{.method = head.getMethod(),
                     .authorization = header("Authorization"),
@@ -78,13 +116,6 @@ void check_framing(std::string_view text, const HTTPRequest& head) {
   const auto is_stray = [](char first, char second) { return first == '\r' && second != '\n'; };
   if (std::ranges::adjacent_find(text, is_stray) != text.end())
     throw not_http("it has a stray carriage return");
-  int lengths = 0;
-  for (const auto& [name, value] : head) {
-    if (name.find_first_of(" \t") != not_found) throw not_http("a header's name has a space in it");
-    if (Poco::icompare(name, "Content-Length") == 0 || Poco::icompare(name, "Transfer-Encoding") == 0)
-      ++lengths;
-  }
-  if (lengths > 1) throw not_http("it must have one Content-Length or one Transfer-Encoding at most");
   if (head.has("Transfer-Encoding") && !head.getChunkedTransferEncoding()) {
     throw not_http(R"(its Transfer-Encoding is not "chunked")");
   }
@@ -105,7 +136,7 @@ std::optional<Arrival> RequestReader::next(const Screen& wants_body) {
   if (input.size() != input_.size()) std::string(input).swap(input_);
   if (part_ != Part::end) return std::nullopt;
   part_ = Part::head;
-  head_bytes_ = 0;
+  head_bytes_ = trailer_bytes_ = 0;
   invite_ = false;
   return std::exchange(arrival_, {});
 }
@@ -124,7 +155,7 @@ bool RequestReader::read_head(std::string_view& input, const Screen& wants_body)
     end = input.find('\n', end + 1);
   }
   searched_ = std::min(end, input.size());
-  check_head_size(searched_);
+  check_head_size(searched_ + 1);
   if (end == not_found) return false;
 
   HTTPRequest head;
@@ -164,7 +195,7 @@ bool RequestReader::read_data(std::string_view& input) {
 bool RequestReader::read_chunk_line(std::string_view& input) {
   const size_t end = input.find('\n', searched_);
   searched_ = std::min(end, input.size());
-  check_head_size(head_bytes_ + searched_);
+  check_head_size(part_ == Part::trailers ? trailer_bytes_ + searched_ : searched_);
   if (end == not_found) return false;
   std::string_view line = input.substr(0, end);
   input.remove_prefix(end + 1);
@@ -178,7 +209,7 @@ bool RequestReader::read_chunk_line(std::string_view& input) {
     if (!line.empty()) throw not_http("a chunk is longer than it says");
     part_ = Part::chunk_size;
   } else {
-    head_bytes_ += end + 1;
+    trailer_bytes_ += end + 1;
     if (line.empty()) part_ = Part::end;
   }
   return true;

@@ -11,6 +11,9 @@
 
 namespace jobdock::runner {
 
+// Bodies and answers up to this size are never held up by larger ones.
+inline constexpr size_t small_request_bytes = size_t{64} << 10;
+
 // A request of which nothing more needs to be read.
 struct Arrival {
   Request request;
@@ -52,6 +55,7 @@ class RequestReader {
   size_t searched_ = 0;  // of `input_`, for the end of a head or a line
   Part part_ = Part::head;
   size_t head_bytes_ = 0;
+  size_t trailer_bytes_ = 0;
   size_t expected_ = 0;  // more bytes of the body or the chunk
   bool invite_ = false;
   Arrival arrival_;

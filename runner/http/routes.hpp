@@ -10,10 +10,13 @@
 
 #include "admin/json_text.hpp"
 #include "http/access.hpp"
+#include "http/memory_budget.hpp"
 #include "http/parameters.hpp"
 #include "http/server.hpp"
 
 namespace jobdock::runner {
+
+class Producer;
 
 // The parts of the host that the routes use. All are thread-safe.
 struct Services {
@@ -22,6 +25,7 @@ struct Services {
   Producer& producer;
   const Monitor& monitor;
   const Log& log;
+  MemoryBudget& memory;
   HttpServer::Readiness readiness;
 };
 

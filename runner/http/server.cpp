@@ -7,6 +7,8 @@
 
 #include "http/api.hpp"
 #include "http/gate.hpp"
+#include "http/silence_detector.hpp"
+#include "intake/producer.hpp"
 #include "model/text.hpp"
 
 namespace jobdock::runner {
@@ -15,6 +17,9 @@ namespace {
 namespace net = Poco::Net;
 
 constexpr int backlog = 4096;
+// For the copies that are made of bodies. The gate bounds the bodies themselves.
+constexpr size_t max_working_bytes = size_t{192} << 20;
+constexpr size_t exempt_working_bytes = size_t{512} << 10;
 
 net::ServerSocket listen_on(const HttpSetup& setup) {
   try {
@@ -38,25 +43,32 @@ net::ServerSocket listen_on(const HttpSetup& setup) {
 // stops, and invite a body before the request is authorized.
 class HttpServer::Running {
  public:
-  Running(const HttpSetup& setup, const Services& services)
-      : api_(setup.tokens, services),
+  Running(const HttpSetup& setup, Redis& redis, FailedJobs& failed_jobs, const Monitor& monitor,
+          const Log& log, Readiness readiness)
+      : detector_(redis, log),
+        redis_(redis, [this] { detector_.before_call(); }),
+        producer_(redis_, &log),
+        api_(setup.tokens, {redis_, failed_jobs, producer_, monitor, log, memory_, std::move(readiness)}),
         listener_(listen_on(setup)),
-        gate_(listener_.impl()->sockfd(), api_, services.log),
+        gate_(listener_.impl()->sockfd(), api_, detector_, log),
         thread_([this](const std::stop_token& stop) { gate_.run(stop); }) {}
 
   std::string url() const { return "http://" + listener_.address().toString(); }
 
  private:
+  SilenceDetector detector_;
+  Redis redis_;
+  Producer producer_;
+  MemoryBudget memory_{max_working_bytes, exempt_working_bytes};
   Api api_;
   net::ServerSocket listener_;
   Gate gate_;
   std::jthread thread_;
 };
 
-HttpServer::HttpServer(const HttpSetup& setup, Redis& redis, FailedJobs& failed_jobs, Producer& producer,
-                       const Monitor& monitor, const Log& log, Readiness readiness)
-    : running_(std::make_unique<Running>(
-          setup, Services{redis, failed_jobs, producer, monitor, log, std::move(readiness)})) {}
+HttpServer::HttpServer(const HttpSetup& setup, Redis& redis, FailedJobs& failed_jobs, const Monitor& monitor,
+                       const Log& log, Readiness readiness)
+    : running_(std::make_unique<Running>(setup, redis, failed_jobs, monitor, log, std::move(readiness))) {}
 
 HttpServer::~HttpServer() = default;
 

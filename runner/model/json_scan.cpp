@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <new>
 
 #include "model/errors.hpp"
 #include "model/text.hpp"
@@ -25,8 +26,19 @@ bool is_ascii(std::string_view text) {
   return std::ranges::all_of(text, [](char byte) { return (byte & 0x80) == 0; });
 }
 
-// RapidJSON's SAX interface sets the names of these methods.
+// RapidJSON sets the names of these methods.
 // NOLINTBEGIN(readability-identifier-naming)
+struct Allocator : rapidjson::CrtAllocator {
+  // RapidJSON's own returns null when memory runs out, and the reader writes there.
+  void* Realloc(void* block, size_t old_size, size_t size) {
+    void* moved = CrtAllocator::Realloc(block, old_size, size);
+    if (moved == nullptr && size > 0) throw std::bad_alloc();
+    return moved;
+  }
+};
+
+using JsonReader = rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, Allocator>;
+
 class Scanner : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Scanner> {
  public:
   Scanner(std::string_view text, int max_depth, JsonOutline* outline, size_t max_parts = SIZE_MAX)
@@ -37,7 +49,7 @@ class Scanner : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Scanner> 
         max_parts_(max_parts) {}
 
   void scan(std::string_view subject) {
-    rapidjson::Reader reader;
+    JsonReader reader;
     const rapidjson::ParseResult result = is_ascii(text_) ? reader.Parse<ascii_flags>(stream_, *this)
                                                           : reader.Parse<utf8_flags>(stream_, *this);
     if (outline_ != nullptr && outline_->parts.size() > max_parts_) {
@@ -166,7 +178,7 @@ std::string decode_json_string(std::string_view raw) {
   if (raw.find('\\') == std::string_view::npos) return std::string(raw.substr(1, raw.size() - 2));
   rapidjson::MemoryStream stream(raw.data(), raw.size());
   StringDecoder decoder;
-  rapidjson::Reader().Parse(stream, decoder);
+  JsonReader().Parse(stream, decoder);
   return std::move(decoder.value);
 }
 

@@ -9,16 +9,16 @@
 
 namespace jobdock::runner {
 
-// Runs tasks in order on up to `limit` threads, which it starts as they are needed. Its end waits for the
-// tasks that it has been given. A task must not throw.
+// Runs tasks in order on up to `limit` threads. It starts one at once, and the others as they are needed and
+// as the system allows. Its end waits for the tasks that it has been given. A task must not throw.
 class ThreadPool {
  public:
-  explicit ThreadPool(size_t limit) : limit_(limit) {}
+  explicit ThreadPool(size_t limit);
 
-  // Throws std::system_error, and drops the task, if it cannot start a thread.
   void run(std::function<void()> task);
 
  private:
+  void add_thread();
   void work(const std::stop_token& stop);
 
   size_t limit_;

@@ -84,6 +84,25 @@ TEST(RequestReader, RefusesWhatIsTooLargeBeforeItEnds) {
   EXPECT_EQ(refusal_of(chunked + "1\r\na\r\nffffffffffffffff\r\n"), 413);
 }
 
+TEST(RequestReader, ReadsChunksBehindAHeadThatFillsItsLimit) {
+  const std::string filler((32 << 10) - chunked.size() - 5, 'a');
+  const std::string head = post + "A: " + filler + "\r\nTransfer-Encoding: chunked\r\n\r\n";
+
+  EXPECT_EQ(read_one(head + "2;name=value\r\n{}\r\n0\r\n\r\n").body, "{}");
+}
+
+TEST(RequestReader, ReadsHeadersInAnyCaseAndOverSeveralLines) {
+  const Request request =
+      read_one("GET  /a  HTTP/1.1\nhOST:  one \nHost: two\nAuthorization: Bearer\r\n x\r\n\r\n").request;
+
+  EXPECT_EQ(request.path, std::vector<std::string>{"a"});
+  EXPECT_EQ(request.host, "one");
+  EXPECT_EQ(request.authorization, "Bearer x");
+  for (const std::string line : {"GET", "GET /", "GET / HTTP/2", "GET /a b HTTP/1.1", "GET / HTTP/1.1 x"}) {
+    EXPECT_EQ(refusal_of(line + "\r\n\r\n"), 400) << line;
+  }
+}
+
 TEST(RequestReader, AConnectionIsKeptOnlyIfTheClientWantsItAndAllWasRead) {
   EXPECT_TRUE(read_one("GET / HTTP/1.1\r\n\r\n").keep_alive);
   EXPECT_TRUE(read_one("GET / HTTP/1.0\r\nConnection: Keep-Alive\r\n\r\n").keep_alive);
