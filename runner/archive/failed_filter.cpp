@@ -1,5 +1,7 @@
 #include "archive/failed_filter.hpp"
 
+#include <algorithm>
+
 #include "archive/failed_row.hpp"
 #include "archive/page.hpp"
 #include "model/cause.hpp"
@@ -31,7 +33,9 @@ Sql column_contains(std::string_view column, const std::string& part, const Dial
   const std::string own = cat("CASE WHEN dead_letter <> 0 AND ", heading_at, " > 0 THEN SUBSTR(", bytes,
                               ", 1, ", heading_at, " - 1) ELSE ", bytes, " END");
   const std::string heading(undone_heading);
-  return {cat("INSTR(", dialect.lower_case(own), ", ", dialect.lower_case(dialect.as_bytes("?")), ") > 0"),
+  const bool is_ascii = std::ranges::all_of(part, [](unsigned char byte) { return byte < 0x80; });
+  return {cat("INSTR(", dialect.lower_case(own, is_ascii), ", ",
+              dialect.lower_case(dialect.as_bytes("?"), is_ascii), ") > 0"),
           {heading, heading, part}};
 }
 

@@ -35,10 +35,11 @@ std::string Dialect::as_bytes(std::string_view expression) const {
   return cat("CAST(", expression, sqlite_ ? " AS BLOB)" : " AS BINARY)");
 }
 
-std::string Dialect::lower_case(std::string_view bytes) const {
+std::string Dialect::lower_case(std::string_view bytes, bool ascii_only) const {
   // SQLite's own LOWER knows only ASCII, so SqlSession adds this one.
-  return sqlite_ ? cat("jobdock_lower(", bytes, ")")
-                 : as_bytes(cat("LOWER(CONVERT(", bytes, " USING utf8mb4))"));
+  if (sqlite_) return cat("jobdock_lower(", bytes, ")");
+  // With one byte for each character, a search takes less than half as long.
+  return as_bytes(cat("LOWER(CONVERT(", bytes, " USING ", ascii_only ? "latin1" : "utf8mb4", "))"));
 }
 
 std::string Dialect::column(std::string_view expression, size_t limit) const {

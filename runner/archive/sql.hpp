@@ -40,8 +40,8 @@ class Dialect {
 
   std::string as_bytes(std::string_view expression) const;
 
-  // From bytes of UTF-8, to bytes.
-  std::string lower_case(std::string_view bytes) const;
+  // From bytes of UTF-8, to bytes. With `ascii_only`, other letters may come out wrong, but never as ASCII.
+  std::string lower_case(std::string_view bytes, bool ascii_only) const;
 
   // The only form in which a query may select a column. Poco allocates a column's whole declared size for
   // each query, and crashes on the largest types, so each is cut to `limit` bytes.

@@ -361,6 +361,17 @@ TEST(MariaDb, FitsRowsOfAnySizeToItsPacketLimitAndReadsThoseFromBefore) {
   EXPECT_EQ(at, 300);
 }
 
+TEST(MariaDb, SaysWhatIsNeededOfAServerThatCannotMakeATable) {
+  const auto sql = test::Database::create(test::Engine::mariadb);
+  // As on a server whose keys are shorter, and on one that is older.
+  for (const char* columns :
+       {"(a BINARY(255), b VARBINARY(3000), INDEX (a, b))", "(a INT) OF A LATER VERSION"}) {
+    SqlSession session(parse_database_url(sql->url(), {}), {});
+    const auto create = [&] { session.execute({cat("CREATE TABLE notes ", columns)}); };
+    EXPECT_TRUE(mentions(thrown<UnsupportedDatabase>(create), {"cannot make", "MySQL 5.7"}));
+  }
+}
+
 TEST(MariaDb, NeedsNoRightToCreateTablesThatExist) {
   const auto sql = test::Database::create(test::Engine::mariadb);
   const ServerAddress address = parse_database_url(sql->url(), {});

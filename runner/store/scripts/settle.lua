@@ -47,7 +47,8 @@ end
 
 -- Emitted events have their job's trace id. With this, a search for the job's event finds their failures.
 local function note_trace(record)
-  local event, id, _, track, _, _, trace = select(4, struct.unpack('<I2I6I2c0Bc0Bc0Bc0I6Bc0Bc0Bc0', record, 10))
+  local event, id, _, track, _, _, trace =
+    select(4, struct.unpack('<I2I6I2c0Bc0Bc0Bc0I6Bc0Bc0Bc0', record, 10))
   local traces = key('traces', id)
   redis.call('HSET', traces, event, trace)
   if redis.call('PTTL', traces) < track then redis.call('PEXPIRE', traces, digits(track)) end
