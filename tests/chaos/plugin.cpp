@@ -56,7 +56,6 @@ class Work {
 
   // Runs a program that ends badly, and leaves one running: see program_watch.hpp.
   Outcome start_programs() {
-    // NOLINTBEGIN(cert-env33-c): handlers do call system(), which is what this tries.
     if (!std::exchange(has_left_program_, true)) {
       const std::string lock = programs_ / "locks" / std::to_string(getpid());
       const std::string leave =
@@ -64,7 +63,6 @@ class Work {
       if (std::system((leave + " &").c_str()) != 0) return retry("no program could be left running");
     }
     const int status = std::system("kill -TERM $$");
-    // NOLINTEND(cert-env33-c)
     return WIFSIGNALED(status) ? done() : retry("the program did not end by its signal");
   }
 

@@ -1,11 +1,10 @@
 <?php
 
 // Usage: producer.php inbox|outbox PIPE, after the release's tests/php/bootstrap.php, which loads its package.
-// Each line of the pipe is a list of events; it prints a line once they are sent.
+// Each line of the pipe is a list of {event, id, data}; it prints a line once they are sent.
 
 declare(strict_types=1);
 
-/** @param list<array{event: string, id: string, data: mixed}> $events */
 $sendToInbox = function (array $events): void {
     $client = new Jobdock\Client(redis());
     $client->send(...array_map(fn (array $event): Jobdock\Message => Jobdock\Message::event(...$event), $events));
@@ -19,7 +18,6 @@ $sendToInbox = function (array $events): void {
     }
 };
 
-/** @param list<array{event: string, id: string, data: mixed}> $events */
 $sendToOutbox = function (array $events): void {
     $pdo = pdo(getenv('JOBDOCK_TEST_DATABASE'));
     $outbox = new Jobdock\Outbox($pdo);
