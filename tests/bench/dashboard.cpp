@@ -24,11 +24,8 @@ Targets refresh_of(Targets own) {
 }
 
 Targets failed_page(const std::string& filter, const std::string& paging = "") {
-  const std::string rows = "failed?limit=26&excerpt=0&" + filter;
-  Targets targets{rows, "failed/causes?" + filter};
-  if (filter != "dead=true") targets.emplace_back("failed/causes?dead=true");
-  if (!paging.empty()) targets.push_back(rows + "&" + paging);
-  return targets;
+  return {"failed?limit=26&excerpt=0&" + filter + (paging.empty() ? "" : "&" + paging),
+          "failed/causes?limit=6&offset=0&mix=true&" + filter, "failed/causes?dead=true&limit=1"};
 }
 
 std::string cause_id(int index) {
@@ -38,9 +35,9 @@ std::string cause_id(int index) {
 std::vector<std::pair<std::string, Targets>> pages(int waiting, int failed) {
   const std::string jobs = "queues/" + std::string(queue_name) + "/jobs?limit=25&excerpt=4096&offset=";
   const std::string history = "history?queue=" + std::string(queue_name);
-  return {{"overview", {"rates", "history?span=hour"}},
-          {"queue", {"rates", history, jobs + "0"}},
-          {"queue_middle", {"rates", history, jobs + to_string(waiting / 2)}},
+  return {{"overview", {"rates", "hosts", "history?span=hour"}},
+          {"queue", {"rates", "hosts", history, jobs + "0"}},
+          {"queue_middle", {"rates", "hosts", history, jobs + to_string(waiting / 2)}},
           {"failed", failed_page("dead=false")},
           {"failed_middle", failed_page("dead=false", "before=" + to_string(failed / 2))},
           {"failed_by_cause", failed_page("dead=false&cause=" + cause_id(1))},
