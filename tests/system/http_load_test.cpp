@@ -60,13 +60,6 @@ class FrozenServer : public Deployment {
     while (lines.size() < 200) lines.emplace_back(host, head("GET", target));
     return lines;
   }
-
-  // Those that reached the server wait for its timeout. What is answered before them did not wait behind
-  // them.
-  static bool some_still_wait(const std::list<Line>& lines) {
-    return std::any_of(lines.begin(), std::next(lines.begin(), 8),
-                       [](const Line& line) { return !line.has_input(); });
-  }
 };
 
 TEST_F(FrozenServer, RedisHoldsUpOnlyItsOwnRoutesAndThoseSoonFailAtOnce) {
@@ -79,7 +72,7 @@ TEST_F(FrozenServer, RedisHoldsUpOnlyItsOwnRoutesAndThoseSoonFailAtOnce) {
   EXPECT_EQ(host.get("/healthz").status, 200);
   EXPECT_TRUE(mentions(host.get("/readyz").body, {"status"}));
   EXPECT_EQ(host.get("/v1/failed").status, 200);
-  EXPECT_TRUE(some_still_wait(polls));
+  EXPECT_FALSE(polls.front().has_input()) << "they waited until the first poll had timed out";
   EXPECT_TRUE(mentions(polls.back().read("}\n"), {"503", "Redis has not answered"}));
   polls.pop_back();
   for (Line& poll : polls) EXPECT_TRUE(mentions(poll.read("}\n"), {"503", "Redis"}));
@@ -99,9 +92,9 @@ TEST_F(FrozenServer, SqlHoldsUpOnlyItsOwnRoutes) {
   const std::list<Line> reads = send_many(host, "/v1/failed");
 
   EXPECT_EQ(host.post("/v1/events", ping).status, 202);
+  EXPECT_LT(std::ranges::count_if(reads, &Line::has_input), 100) << "the event waited behind the reads";
   EXPECT_EQ(host.get("/healthz").status, 200);
   EXPECT_EQ(host.get("/readyz").status, 200);
-  EXPECT_TRUE(some_still_wait(reads));
   database->thaw();
   wait_until("rows are listed", [&] { return host.get("/v1/failed").status == 200; });
 }
