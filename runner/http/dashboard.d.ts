@@ -109,6 +109,7 @@ declare namespace Api {
     version: string;
     started_at: string;
     state: string;
+    stalled: string | null;
     files_differ: boolean;
     queues: Record<string, { workers: number }>;
     last_reload: (Report & { at: string }) | null;

@@ -39,7 +39,7 @@ export class Balancer {
     return hold;
   }
 
-  // For a past that no test can wait for. `change` takes and returns the parsed answer.
+  // For what a test cannot bring about, such as a week of history. `change` takes and returns the parsed answer.
   edit(pattern, change) {
     this.#edits.set(pattern, change);
   }

@@ -191,3 +191,13 @@ scenario("a cause shows the mix of its codes", { events }, async (page, site) =>
   await open(page, "failed");
   await shows(rows(page, "Causes"), "9 ×curl error 7 ", "3 ×curl error 28 ");
 });
+
+scenario("a stalled host is named with its cause", { events }, async (page, site, balancer) => {
+  balancer.edit(/v1\/hosts/, ([first, ...others]) => [{ ...first, stalled: "the disk is full" }, ...others]);
+  const [{ name }] = await site.api("hosts");
+  for (const [target, query] of [["queue", { name: "mail" }], ["overview"], ["plugins"]]) {
+    await open(page, target, query);
+    await shows(main(page), `Host ${name} is stalled: the disk is full`);
+  }
+  await shows(card(page, name).locator("header"), "Stalled");
+});

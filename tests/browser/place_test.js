@@ -182,7 +182,7 @@ scenario("every cause can be reached", { events }, async (page, site) => {
   assert.equal(seen.size, 105);
 });
 
-scenario("a notice names no flag of a command", { events }, async (page, site) => {
+scenario("a notice names no flag of a command, and covers nothing for good", { events }, async (page, site) => {
   await site.api("jobs", { job: "Bulk", queue: "stock", data: failing("no stock") });
   await site.waitForFailed(2);
   await open(page, "failed");
@@ -190,6 +190,10 @@ scenario("a notice names no flag of a command", { events }, async (page, site) =
   await told(page, "Skipped 1");
   assert.doesNotMatch(await page.locator("#notices").textContent(), /--/);
   await told(page, "tick the box");
+
+  await page.evaluate(() => globalThis.scrollBy(0, 10_000));
+  const list = await card(page, "Jobs").boundingBox();
+  assert.ok(list.y + list.height <= (await page.locator("#notices").boundingBox()).y);
 });
 
 scenario("a wrong address is explained, and is no outage", { events }, async (page, site) => {

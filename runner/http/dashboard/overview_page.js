@@ -3,7 +3,7 @@ import { h } from "./dom.js";
 import { count, duration, plural, rate } from "./format.js";
 import { History, legend, metrics } from "./history.js";
 import { empty, figure, heading, queueLink, tabs } from "./parts.js";
-import { alertList, flowFigures, queueBadges, retryingFigure, troubleRank } from "./queue_state.js";
+import { alertList, flowFigures, queueBadges, retryingFigure, stallWarning, troubleRank } from "./queue_state.js";
 
 /** @typedef {{queue: Api.Queue, flow: Api.QueueRates, alerting: boolean}} Entry */
 
@@ -61,11 +61,12 @@ export function overviewPage(visit) {
   return {
     title: "Overview",
     async load(read) {
-      /** @type {[Api.Queue[], Api.Rates, Api.Alerts, void]} */
-      const [queues, rates, alerts] = await Promise.all([
+      /** @type {[Api.Queue[], Api.Rates, Api.Alerts, Api.Host[], void]} */
+      const [queues, rates, alerts, hosts] = await Promise.all([
         read("queues"),
         read("rates"),
         read("alerts"),
+        read("hosts"),
         history.update(read),
       ]);
       return () => [
@@ -79,6 +80,7 @@ export function overviewPage(visit) {
           history.spanTabs(),
         ),
         alertList(alerts.incidents),
+        hosts.map(stallWarning),
         totals(rates, queues),
         queues.length === 0
           ? empty("No queues yet", 'Declare one under "queues" in events.json, and reload.')

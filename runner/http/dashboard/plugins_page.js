@@ -3,6 +3,7 @@ import { actionButton } from "./actions.js";
 import { h } from "./dom.js";
 import { capitalized, count, duration, percent, plural } from "./format.js";
 import { badge, callout, card, empty, failureTone, figure, heading, table, when } from "./parts.js";
+import { stallWarning } from "./queue_state.js";
 import { promote, reload, reportLines, rollBack } from "./rollout_actions.js";
 
 /** @import {Child, View} from "./dom.js" */
@@ -100,9 +101,12 @@ function hostCard(host, plugins) {
   return card(
     host.name,
     [
-      badge(capitalized(host.state), host.state === "running" ? "good" : "warn"),
+      host.stalled
+        ? badge("Stalled", "bad")
+        : badge(capitalized(host.state), host.state === "running" ? "good" : "warn"),
       h("span.aside", {}, `jobdock ${host.version}, started `, when(host.started_at)),
     ],
+    stallWarning(host),
     host.files_differ &&
       callout(
         "warn",

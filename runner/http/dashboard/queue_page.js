@@ -6,7 +6,7 @@ import { count, duration, percent, plural, rate } from "./format.js";
 import { History, legend, metrics } from "./history.js";
 import { badge, card, empty, figure, heading, link, step, table } from "./parts.js";
 import { JobList } from "./queue_jobs.js";
-import { alertList, flowFigures, queueBadges } from "./queue_state.js";
+import { alertList, flowFigures, queueBadges, stallWarning } from "./queue_state.js";
 
 /** @import {Action} from "./actions.js" */
 /** @import {Child} from "./dom.js" */
@@ -31,7 +31,6 @@ const resume = ({ name }) => ({
 
 /** @type {(queue: Api.Queue, hosts: Api.Host[]) => Action} */
 function scale({ name, workers, scaled_to: scaledTo }, hosts) {
-  const serving = hosts.filter((host) => Object.hasOwn(host.queues, name)).length;
   const limits = "From 1 to 1000, or auto";
   return {
     label: "Scale…",
@@ -39,7 +38,7 @@ function scale({ name, workers, scaled_to: scaledTo }, hosts) {
       title: `Scale ${name}`,
       verb: "Scale",
       content: [
-        h("p", {}, `It has ${plural(workers, "worker")} in all, on ${plural(serving, "host")}.`),
+        h("p", {}, `It has ${plural(workers, "worker")} in all, on ${plural(hosts.length, "host")}.`),
         h(
           "label",
           {},
@@ -103,14 +102,16 @@ export function queuePage(visit) {
       const queue = queues.find((each) => each.name === name);
       const flow = rates.queues.find((each) => each.name === name);
       if (!queue || !flow) return () => empty("This queue has been removed", link("Back to the overview", "overview"));
+      const serving = hosts.filter((host) => Object.hasOwn(host.queues, name));
       return () => [
         heading(
           [name, queueBadges(queue)],
           step("Failed jobs", address("failed", { queue: name })),
-          actionButton(visit, scale(queue, hosts)),
+          actionButton(visit, scale(queue, serving)),
           actionButton(visit, queue.paused ? resume(queue) : pause(queue)),
         ),
         alertList(alerts.incidents.filter((incident) => incident.queue === name)),
+        serving.map(stallWarning),
         h(
           "dl.figures.card.totals",
           {},

@@ -2,7 +2,7 @@
 import { address } from "./address.js";
 import { h } from "./dom.js";
 import { compact, count, duration, percent, rate } from "./format.js";
-import { badge, failureTone, figure, when } from "./parts.js";
+import { badge, callout, failureTone, figure, when } from "./parts.js";
 
 /** @import {Child, View} from "./dom.js" */
 
@@ -11,6 +11,10 @@ export const queueBadges = (queue) => [
   queue.paused && badge("Paused", "warn"),
   queue.workers === 0 && badge("No host", "bad"),
 ];
+
+/** @type {(host: Api.Host) => Child} */
+export const stallWarning = ({ name, stalled }) =>
+  stalled && callout("bad", h("strong", {}, `Host ${name} is stalled: `), stalled);
 
 /** @type {(flow: Api.QueueRates) => boolean} */
 const notDraining = ({ trend }) => trend === "steady" || trend === "growing";
