@@ -1,7 +1,6 @@
 // Which entries of a PHP queue become what, and what a host says when an import finds none.
 #include <gmock/gmock.h>
 
-#include <array>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -9,6 +8,7 @@
 #include "support/assertions.hpp"
 #include "support/deployment.hpp"
 #include "support/php.hpp"
+#include "support/split_cluster.hpp"
 
 namespace jobdock::test {
 namespace {
@@ -240,25 +240,11 @@ TEST_F(ImportMapping, ALikelyKeyIsFoundInALargeRedisBeforeAScanCouldEnd) {
 }
 
 TEST_F(ImportMapping, TheKeyThatLaravelBracesIsFoundOnAnotherNodeOfACluster) {
-  const std::array<ReservedPort, 2> buses;
-  const auto options = [](const ReservedPort& bus) {
-    return Arguments{"--cluster-enabled", "yes", "--cluster-port", std::to_string(bus.number())};
-  };
-  const RedisServer given(options(buses[0]));
-  const RedisServer owner(options(buses[1]));
   const std::string key = "my_shop_queues:{default}";
-  const int slot = owner.call({"CLUSTER", "KEYSLOT", key});
-  owner.call({"CLUSTER", "ADDSLOTS", std::to_string(slot)});
-  given.call({"CLUSTER", "ADDSLOTSRANGE", "0", std::to_string(slot - 1), std::to_string(slot + 1), "16383"});
-  const std::string port = owner.address().substr(owner.address().find(':') + 1);
-  given.call({"CLUSTER", "MEET", "127.0.0.1", port, std::to_string(buses[1].number())});
-  wait_until("the Cluster is up", [&] {
-    return mentions(given.call({"CLUSTER", "INFO"}), {"state:ok"}) &&
-           mentions(owner.call({"CLUSTER", "INFO"}), {"state:ok"});
-  });
-  owner.call({"RPUSH", key, order(1)});
+  const SplitCluster cluster(key);
+  cluster.owner.call({"RPUSH", key, order(1)});
   import_laravel({{"Pay", tally}});
-  configure_import({{"redis", given.url()}});
+  configure_import({{"redis", cluster.other.url()}});
 
   EXPECT_EQ(start_host().wait_for(hint).at(0).at("similar"), key);
 }

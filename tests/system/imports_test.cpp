@@ -1,11 +1,11 @@
 // Queues that Debian's Laravel fills, and those of think-queue, whose entries are written out here.
-#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "support/assertions.hpp"
 #include "support/deployment.hpp"
 #include "support/php.hpp"
+#include "support/split_cluster.hpp"
 #include "support/tcp_proxy.hpp"
 
 namespace jobdock::test {
@@ -267,26 +267,12 @@ TEST_F(Imports, ReadsAnotherServerThroughAnOutageAndKeepsItsPasswordSecret) {
 }
 
 TEST_F(Imports, FindsItsQueueInAClusterAndPassesEntriesOnInItsSlot) {
-  const std::array<ReservedPort, 2> buses;
-  const auto options = [](const ReservedPort& bus) {
-    return Arguments{"--cluster-enabled", "yes", "--cluster-port", std::to_string(bus.number())};
-  };
-  const RedisServer given(options(buses[0]));
-  const RedisServer owner(options(buses[1]));
   const std::string key = "laravel_database_queues:{default}";
-  const int slot = owner.call({"CLUSTER", "KEYSLOT", key});
-  owner.call({"CLUSTER", "ADDSLOTS", std::to_string(slot)});
-  given.call({"CLUSTER", "ADDSLOTSRANGE", "0", std::to_string(slot - 1), std::to_string(slot + 1), "16383"});
-  const std::string port = owner.address().substr(owner.address().find(':') + 1);
-  given.call({"CLUSTER", "MEET", "127.0.0.1", port, std::to_string(buses[1].number())});
-  wait_until("the Cluster is up", [&] {
-    return mentions(given.call({"CLUSTER", "INFO"}), {"state:ok"}) &&
-           mentions(owner.call({"CLUSTER", "INFO"}), {"state:ok"});
-  });
-  configure_import({{"redis", given.url()}, {"queue", "{default}"}, {"pass_to", "{default}php"}});
+  const SplitCluster cluster(key);
+  configure_import({{"redis", cluster.other.url()}, {"queue", "{default}"}, {"pass_to", "{default}php"}});
   start_host();
 
-  run_php(owner, R"(laravel();
+  run_php(cluster.owner, R"(laravel();
     dispatch(new App\Unmapped(1))->onQueue('{default}');
     dispatch(new App\Count(2))->onQueue('{default}');)");
 
@@ -294,7 +280,7 @@ TEST_F(Imports, FindsItsQueueInAClusterAndPassesEntriesOnInItsSlot) {
   wait_until_equal(
       "the number of passed entries",
       [&] {
-        return owner.call({"LLEN", key + "php"});
+        return cluster.owner.call({"LLEN", key + "php"});
       },
       json(1));
 }
