@@ -3,6 +3,7 @@ project(jobdock VERSION 0.1.0 DESCRIPTION "A job runner whose jobs are shared li
 
 option(JOBDOCK_BUILD_TESTS "Build the tests, which need GoogleTest and RapidCheck" ON)
 option(JOBDOCK_WERROR "Treat compiler warnings as errors" OFF)
+option(JOBDOCK_UNITY "Compile a target's sources in groups, which takes half the time" ON)
 set(JOBDOCK_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 add_subdirectory(sdk)
@@ -28,6 +29,15 @@ if(JOBDOCK_SANITIZE)
   add_compile_options(-fsanitize=${JOBDOCK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${JOBDOCK_SANITIZE})
 endif()
+
+# Most of a file's time goes into the headers that its neighbours include too. The private names of a target's
+# files must therefore differ.
+function(jobdock_compile_in_groups target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${JOBDOCK_UNITY} UNITY_BUILD_BATCH_SIZE 16)
+  # A group includes its files by their full paths, and GCC takes them for headers.
+  target_compile_options(${target} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=
+                                           $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endfunction()
 
 # Debian's Poco package refers to this target without defining it.
 find_library(MARIADB_LIBRARY mariadb REQUIRED)

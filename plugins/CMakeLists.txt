@@ -6,6 +6,7 @@ target_link_libraries(shop_settings PUBLIC jobdock::sdk)
 
 add_library(shop_orders STATIC shop/database.cpp shop/order_desk.cpp shop/order_job.cpp shop/orders.cpp)
 target_link_libraries(shop_orders PUBLIC shop_settings Poco::DataMySQL Poco::DataSQLite)
+jobdock_compile_in_groups(shop_orders)
 
 find_package(OpenSSL REQUIRED)
 add_library(shop_http STATIC shop/http_client.cpp shop/secrets.cpp shop/service.cpp shop/template.cpp)

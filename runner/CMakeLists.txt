@@ -16,6 +16,7 @@ function(jobdock_layer name)
   add_library(jobdock_${name} STATIC ${sources})
   target_include_directories(jobdock_${name} PUBLIC .)
   target_link_libraries(jobdock_${name} PUBLIC ${ARGN})
+  jobdock_compile_in_groups(jobdock_${name})
 endfunction()
 
 jobdock_layer(model nlohmann_json::nlohmann_json)
@@ -62,8 +63,10 @@ if(NOT JOBDOCK_SANITIZE)
 endif()
 
 # Producers link this. It exports only client.hpp, and takes from the layers only what that calls, so it
-# needs no SQL library.
+# needs no SQL library. For that, the files that it calls are kept out of their layers' groups.
 add_library(jobdock-client SHARED client/client.cpp)
+set_source_files_properties(config/address.cpp config/routes_codec.cpp config/url.cpp intake/producer.cpp
+                            intake/routing.cpp intake/sampling.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(jobdock::client ALIAS jobdock-client)
 target_link_libraries(jobdock-client PUBLIC jobdock::sdk PRIVATE jobdock_intake)
 target_link_options(jobdock-client PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)

@@ -24,6 +24,7 @@ function(jobdock_add_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS "${folder}/*_test.cpp")
   if(sources)
     add_executable(${folder}-tests ${sources})
+    jobdock_compile_in_groups(${folder}-tests)
     target_link_libraries(${folder}-tests PRIVATE jobdock_test_support GTest::gmock_main ${ARGN})
     gtest_discover_tests(${folder}-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                          PROPERTIES LABELS ${folder} TIMEOUT ${test_timeout})

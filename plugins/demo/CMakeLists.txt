@@ -26,6 +26,7 @@ add_executable(shop-demo
   waiting.cpp
   workspace.cpp)
 target_link_libraries(shop-demo PRIVATE shop_sale jobdock::client CLI11::CLI11 Poco::Net Threads::Threads)
+jobdock_compile_in_groups(shop-demo)
 # It spends its time in system calls and libraries, so it is built for a short compile.
 target_compile_options(shop-demo PRIVATE -Og)
 add_dependencies(shop-demo shop-plugins push_erp_next jobdock jobdock-worker)

@@ -10,7 +10,7 @@
 namespace jobdock::runner {
 namespace {
 
-constexpr std::string_view marker_prefix = "failed:";
+constexpr std::string_view failed_marker_prefix = "failed:";
 
 int64_t limit_of(const FailedFilter& filter) {
   return std::max<int64_t>(0, filter.limit.value_or(std::numeric_limits<int64_t>::max()));
@@ -106,7 +106,7 @@ void walk(Database& database, const FailedSource& source, const Course& course,
 }  // namespace
 
 std::string marker_of(const Failure& failure) {
-  return cat(marker_prefix, failure.key);
+  return cat(failed_marker_prefix, failure.key);
 }
 
 FailedJobs::FailedJobs(ServerAddress address) : database_(std::move(address), failed_jobs_table) {}
@@ -181,10 +181,10 @@ std::vector<int64_t> FailedJobs::missing(const std::vector<int64_t>& ids) {
 std::vector<std::string> FailedJobs::markers_without_rows(const std::vector<std::string>& markers,
                                                           const std::stop_token& stop) {
   FailedFilter filter;
-  for (const std::string& marker : markers) filter.keys.push_back(marker.substr(marker_prefix.size()));
+  for (const std::string& marker : markers) filter.keys.push_back(marker.substr(failed_marker_prefix.size()));
   const Sql sql = select(database_.dialect().column("failure_key"), source_of(database_, filter), {});
   std::vector<std::string> rest = markers;
-  for (const SqlRow& row : database_.query(sql, 1, stop)) std::erase(rest, cat(marker_prefix, row[0]));
+  for (const SqlRow& row : database_.query(sql, 1, stop)) std::erase(rest, cat(failed_marker_prefix, row[0]));
   return rest;
 }
 

@@ -7,7 +7,7 @@
 namespace jobdock::runner {
 namespace {
 
-constexpr std::chrono::seconds sweep_interval{5};
+constexpr std::chrono::seconds marker_check_interval{5};
 
 // Hosts may share Redis and yet each have a database of their own, even at the same address. Only those
 // that have the same one can tell whether a row is gone.
@@ -47,7 +47,7 @@ void Markers::sweep(const WithoutRows& without_rows) {
     listed.push_back(std::move(marker.text));
   }
   if (!listed.empty()) expire(without_rows(listed));
-  next_sweep_ = Clock::now() + sweep_interval;
+  next_sweep_ = Clock::now() + marker_check_interval;
 }
 
 }  // namespace jobdock::runner

@@ -8,15 +8,15 @@
 namespace jobdock::runner {
 namespace {
 
-constexpr std::string_view marker_prefix = "outbox:";
+constexpr std::string_view outbox_marker_prefix = "outbox:";
 
 // The column is random. The id tells rows apart even if a producer has copied it from one to another.
 std::string marker_of(int64_t id, std::string_view column) {
-  return cat(marker_prefix, id, ":", column.substr(0, 64));
+  return cat(outbox_marker_prefix, id, ":", column.substr(0, 64));
 }
 
 int64_t id_of(std::string_view marker) {
-  marker.remove_prefix(marker_prefix.size());
+  marker.remove_prefix(outbox_marker_prefix.size());
   return to_integer(marker.substr(0, marker.find(':')));
 }
 

@@ -46,7 +46,7 @@ void append_quoted(std::string& out, std::string_view text);
 // `text` in quotes, escaped and kept short, for a message.
 std::string quote(std::string_view text);
 
-// `unknown queue "mial"; did you mean "mail"?`
+// `unknown queue "mial"; did you mean "mail"?`, or, if no name is close, the choices.
 std::string unknown_name(std::string_view noun, std::string_view name,
                          const std::vector<std::string_view>& known);
 

@@ -26,6 +26,7 @@ from pathlib import Path
 ROOT = Path.cwd()
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jobdock" / "clang-tidy"
 JOBS = int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or len(os.sched_getaffinity(0)))
+LEFT_OUT = ("-Werror", "-Wno-subobject-linkage")  # of the build's flags; Clang does not know the second
 
 Units = dict[Path, list[str]]  # each source's compiler and arguments
 Inputs = dict[Path, set[Path]]  # the files that each source reads
@@ -39,8 +40,16 @@ def built_units() -> Units:
     for entry in json.loads(database.read_text()) if database.exists() else []:
         arguments = shlex.split(entry["command"])
         del arguments[arguments.index("-o"):]
-        units.setdefault(Path(entry["file"]), [word for word in arguments if word != "-Werror"])
+        for source in sources_of(Path(entry["file"])):
+            units.setdefault(source, [word for word in arguments if word not in LEFT_OUT])
     return units
+
+
+def sources_of(compiled: Path) -> list[Path]:
+    """CMake compiles a group of sources as one file that includes them."""
+    if compiled.parent.name != "Unity":
+        return [compiled]
+    return [Path(name) for name in re.findall(r'#include "(.*)"', compiled.read_text())]
 
 
 def standalone_arguments(file: Path) -> list[str]:

@@ -24,6 +24,7 @@ if(JOBDOCK_BUILD_TESTS)
   target_link_libraries(bench-paths PRIVATE bench_host jobdock_test_support Poco::Net)
   set_source_files_properties(site.cpp PROPERTIES COMPILE_DEFINITIONS
     PLUGIN_FOLDER="$<TARGET_FILE_DIR:bench-plugin>")
+  jobdock_compile_in_groups(bench-paths)
   add_dependencies(bench-paths bench-batch-plugin)
 
   add_executable(bench-delays delays.cpp)

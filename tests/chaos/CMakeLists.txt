@@ -12,9 +12,11 @@ set_target_properties(chaos-plugin PROPERTIES OUTPUT_NAME chaos)
 
 add_library(chaos_site STATIC load.cpp program_watch.cpp site.cpp)
 target_link_libraries(chaos_site PUBLIC chaos_history jobdock_test_support jobdock::client)
+jobdock_compile_in_groups(chaos_site)
 
 add_executable(chaos faults.cpp main.cpp small_disk.cpp)
 target_link_libraries(chaos PRIVATE chaos_site CLI11::CLI11)
+jobdock_compile_in_groups(chaos)
 add_dependencies(chaos chaos-plugin jobdock jobdock-worker)
 
 # One fault of each kind. The wide window is for a busy machine, which can hold a host up for long.

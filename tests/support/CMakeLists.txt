@@ -16,6 +16,7 @@ add_library(jobdock_test_support STATIC
   reserved_port.cpp
   sanitizers.cpp
   tcp_proxy.cpp)
+jobdock_compile_in_groups(jobdock_test_support)
 target_include_directories(jobdock_test_support PUBLIC ..)
 target_include_directories(jobdock_test_support SYSTEM PRIVATE "${MARIADB_INCLUDE_DIR}")
 target_compile_definitions(jobdock_test_support PRIVATE

@@ -11,7 +11,7 @@
 namespace jobdock::test {
 namespace {
 
-const std::string ping = R"({"event": "Ping", "data": {}})";
+const std::string ping_body = R"({"event": "Ping", "data": {}})";
 
 using Connections = Deployment;
 
@@ -20,7 +20,7 @@ TEST_F(Connections, OneCarriesManyRequestsWhichAreAnsweredInOrder) {
   Line line(host, head("GET", "/healthz"));
   EXPECT_TRUE(mentions(line.read("}\n"), {"200 OK", "alive"}));
 
-  line.send(post_head(ping.size()) + ping + head("GET", "/nothing") + head("HEAD", "/readyz") +
+  line.send(post_head(ping_body.size()) + ping_body + head("GET", "/nothing") + head("HEAD", "/readyz") +
             head("GET", "/v1/inbox", "Connection: close\r\n"));
 
   EXPECT_TRUE(mentions(line.read("}\n"), {"202 Accepted", "OnPing"}));
@@ -32,7 +32,7 @@ TEST_F(Connections, OneCarriesManyRequestsWhichAreAnsweredInOrder) {
 
 TEST_F(Connections, ABodyIsInvitedAndReadOnlyIfItsRequestIsAllowed) {
   const Host& host = start_host();
-  const std::string hidden = post_head(ping.size()) + ping;
+  const std::string hidden = post_head(ping_body.size()) + ping_body;
   const std::string expect = "Expect: 100-continue\r\n";
 
   Line forged(host, post_head(hidden.size(), expect + "Origin: https://shop.example\r\n"));
@@ -40,9 +40,9 @@ TEST_F(Connections, ABodyIsInvitedAndReadOnlyIfItsRequestIsAllowed) {
   forged.send(hidden);
   EXPECT_EQ(forged.read(), "");
 
-  Line allowed(host, post_head(ping.size(), expect));
+  Line allowed(host, post_head(ping_body.size(), expect));
   EXPECT_EQ(allowed.read("\r\n\r\n"), "HTTP/1.1 100 Continue\r\n\r\n");
-  allowed.send(ping);
+  allowed.send(ping_body);
   EXPECT_TRUE(allowed.read("}\n").starts_with("HTTP/1.1 202"));
   EXPECT_EQ(host.wait_for("event accepted").size(), 1);
 }
@@ -71,10 +71,10 @@ TEST_F(Connections, IdleAndSlowOnesCostNoThreadAndOnlyTheSlowAreTimedOut) {
   for (int count = 0; count < 100; ++count) {
     idle.emplace_back(host);
     slow.emplace_back(host, "GET /healthz HTTP/1.1\r\nHo");
-    slow.emplace_back(host, post_head(ping.size()) + "{");
+    slow.emplace_back(host, post_head(ping_body.size()) + "{");
   }
 
-  EXPECT_EQ(host.post("/v1/events", ping).status, 202);
+  EXPECT_EQ(host.post("/v1/events", ping_body).status, 202);
   EXPECT_LT(host.process().usage().threads, threads + 10);
 
   for (Line& line : slow) EXPECT_TRUE(mentions(line.read(), {"408", "5s"}));
@@ -92,7 +92,7 @@ TEST_F(Connections, WhenDescriptorsRunShortTheOldestGoAndJobsStillRun) {
   std::list<Line> idle;
   while (idle.size() < 300) idle.emplace_back(host);
 
-  EXPECT_EQ(host.post("/v1/events", ping).status, 202);
+  EXPECT_EQ(host.post("/v1/events", ping_body).status, 202);
 
   host.wait_for("job done");
   EXPECT_EQ(idle.front().read(), "");
@@ -116,7 +116,7 @@ TEST_F(Connections, WhenBodiesFillTheirMemoryTheLargestAreRefused) {
   }
 
   EXPECT_GE(large.size(), 18);
-  EXPECT_EQ(host.post("/v1/events", ping).status, 202);
+  EXPECT_EQ(host.post("/v1/events", ping_body).status, 202);
 }
 
 TEST_F(Connections, AnAnswerLargerThanTheBuffersWaitsForItsReader) {
@@ -150,14 +150,14 @@ TEST_F(Connections, OnlyAFewLongListsWaitForTheirReaders) {
   for (Line& line : deaf) refused += line.read("\r\n").starts_with("HTTP/1.1 503") ? 1 : 0;
 
   EXPECT_GT(refused, 0);
-  EXPECT_EQ(host.post("/v1/events", ping).status, 202);
+  EXPECT_EQ(host.post("/v1/events", ping_body).status, 202);
   EXPECT_TRUE(exits(host.stop(), 0));
 }
 
 TEST_F(Connections, AStopRefusesARequestThatIsOnItsWayAndWaitsForNoIdleClient) {
   const Host& host = start_host();
   Line idle(host);
-  Line sending(host, post_head(ping.size(), "Expect: 100-continue\r\n"));
+  Line sending(host, post_head(ping_body.size(), "Expect: 100-continue\r\n"));
   sending.read("\r\n\r\n");
 
   host.process().signal(SIGTERM);

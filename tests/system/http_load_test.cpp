@@ -17,7 +17,7 @@ namespace {
 
 using nlohmann::json;
 
-const std::string ping = R"({"event": "Ping", "data": {}})";
+const std::string ping_event = R"({"event": "Ping", "data": {}})";
 
 std::string ping_of(size_t data_bytes) {
   return R"({"event":"Ping","data":")" + std::string(data_bytes, 'x') + "\"}";
@@ -76,11 +76,11 @@ TEST_F(FrozenServer, RedisHoldsUpOnlyItsOwnRoutesAndThoseSoonFailAtOnce) {
   EXPECT_TRUE(mentions(polls.back().read("}\n"), {"503", "Redis has not answered"}));
   polls.pop_back();
   for (Line& poll : polls) EXPECT_TRUE(mentions(poll.read("}\n"), {"503", "Redis"}));
-  EXPECT_TRUE(mentions(host.post("/v1/events", ping).body, {"503", "Redis has not answered"}));
+  EXPECT_TRUE(mentions(host.post("/v1/events", ping_event).body, {"503", "Redis has not answered"}));
   EXPECT_EQ(host.get("/metrics").status, 200);
 
   kill(redis_pid, SIGCONT);
-  wait_until("events are accepted", [&] { return host.post("/v1/events", ping).status == 202; });
+  wait_until("events are accepted", [&] { return host.post("/v1/events", ping_event).status == 202; });
 }
 
 TEST_F(FrozenServer, SqlHoldsUpOnlyItsOwnRoutes) {
@@ -91,7 +91,7 @@ TEST_F(FrozenServer, SqlHoldsUpOnlyItsOwnRoutes) {
 
   const std::list<Line> reads = send_many(host, "/v1/failed");
 
-  EXPECT_EQ(host.post("/v1/events", ping).status, 202);
+  EXPECT_EQ(host.post("/v1/events", ping_event).status, 202);
   EXPECT_LT(std::ranges::count_if(reads, &Line::has_input), 100) << "the event waited behind the reads";
   EXPECT_EQ(host.get("/healthz").status, 200);
   EXPECT_EQ(host.get("/readyz").status, 200);
@@ -147,7 +147,7 @@ TEST_F(HostMemory, LongArraysOfSmallEventsWaitTheirTurn) {
   configure_events(R"({"events": {"Ping": {"track": false}}})"_json);
   const Host& host = start_host();
 
-  const std::multiset<int> statuses = statuses_of_posts(host, 6, array_of(100'000, ping));
+  const std::multiset<int> statuses = statuses_of_posts(host, 6, array_of(100'000, ping_event));
 
   expect_answered(statuses, 100'000);
   EXPECT_EQ(statuses.count(202), 6);
@@ -189,7 +189,7 @@ TEST_F(HostMemory, UnderAnAddressSpaceLimitEveryPostIsAnswered) {
 
   expect_answered(statuses, 16);
   EXPECT_GT(statuses.count(202), 0);
-  EXPECT_EQ(host.post("/v1/events", ping).status, 202);
+  EXPECT_EQ(host.post("/v1/events", ping_event).status, 202);
 }
 
 // With each step, memory runs out at a later point: reading, scanning, routing, and starting a thread.
@@ -208,7 +208,7 @@ TEST_F(HostMemory, WhereverMemoryRunsOutTheAnswerIs503AndTheHostGoesOn) {
   }
 
   EXPECT_GT(refused, 0);
-  EXPECT_EQ(host.post("/v1/events", ping).status, 202);
+  EXPECT_EQ(host.post("/v1/events", ping_event).status, 202);
 }
 
 }  // namespace

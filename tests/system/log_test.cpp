@@ -89,7 +89,7 @@ TEST_F(Log, TheLevelHidesWhatIsBelowIt) {
 }
 
 // Every secret here holds this word, as Database::password does.
-const Words secret{"s3cret"};
+const Words secret_words{"s3cret"};
 
 class Secrets : public Deployment {
  protected:
@@ -120,9 +120,10 @@ TEST_F(Secrets, ReachTheHandlerButNotRedisSqlTheLogOrAReply) {
        Words{"/v1/queues", "/v1/plugins", "/v1/hosts", "/v1/failed", "/v1/failed/" + id, "/readyz"}) {
     const HttpReply reply = host.get(target, admin());
     EXPECT_EQ(reply.status, 200) << target;
-    EXPECT_FALSE(mentions(reply.body, secret));
+    EXPECT_FALSE(mentions(reply.body, secret_words));
   }
-  EXPECT_FALSE(mentions(host.get("/v1/queues", {{"Authorization", "Bearer wrong-s3cret"}}).body, secret));
+  EXPECT_FALSE(
+      mentions(host.get("/v1/queues", {{"Authorization", "Bearer wrong-s3cret"}}).body, secret_words));
   configure_events(R"({"jobs": {"Probe": {"settings": {"key": "changed-s3cret"}}}})"_json);
   for (const Arguments& arguments : {Arguments{"check"},
                                      {"check", "--json"},
@@ -132,10 +133,11 @@ TEST_F(Secrets, ReachTheHandlerButNotRedisSqlTheLogOrAReply) {
                                      {"failed", "show", id}}) {
     const Exit exit = cli(arguments);
     EXPECT_TRUE(exits(exit, 0));
-    EXPECT_FALSE(mentions(exit.out + exit.err, secret));
+    EXPECT_FALSE(mentions(exit.out + exit.err, secret_words));
   }
-  EXPECT_FALSE(mentions(testing::PrintToString(database.query("SELECT * FROM jobdock_failed_jobs")), secret));
-  EXPECT_FALSE(mentions(host.stop().err, secret));
+  EXPECT_FALSE(
+      mentions(testing::PrintToString(database.query("SELECT * FROM jobdock_failed_jobs")), secret_words));
+  EXPECT_FALSE(mentions(host.stop().err, secret_words));
   const std::string written = redis().journal();
   EXPECT_NE(written.find("a public reason"), std::string::npos);
   EXPECT_EQ(written.find(secret.front()), std::string::npos);
@@ -160,14 +162,14 @@ TEST_F(Secrets, AreLeftOutOfErrorsAboutServersThatAreDown) {
 
   for (const Exit& exit : {cli({"emit", "Ping", "{}"}), cli({"failed", "list"})}) {
     EXPECT_TRUE(exits(exit, 1, {"127.0.0.1"}));
-    EXPECT_FALSE(mentions(exit.out + exit.err, secret));
+    EXPECT_FALSE(mentions(exit.out + exit.err, secret_words));
   }
   for (const HttpReply& reply : {host.get("/v1/queues", admin()), host.get("/v1/failed", admin())}) {
     EXPECT_TRUE(is_problem(reply, 503));
-    EXPECT_FALSE(mentions(reply.body, secret));
+    EXPECT_FALSE(mentions(reply.body, secret_words));
   }
   host.wait_for_words({"redis", network_.address(), "refused"});
-  EXPECT_FALSE(mentions(host.log(), secret));
+  EXPECT_FALSE(mentions(host.log(), secret_words));
 }
 
 TEST_F(Secrets, AreLeftOutOfTheErrorAboutAWrongPassword) {
@@ -176,7 +178,7 @@ TEST_F(Secrets, AreLeftOutOfTheErrorAboutAWrongPassword) {
   const Exit exit = cli({"emit", "Ping", "{}"});
 
   EXPECT_TRUE(exits(exit, 1, {"password"}));
-  EXPECT_FALSE(mentions(exit.out + exit.err, secret));
+  EXPECT_FALSE(mentions(exit.out + exit.err, secret_words));
 }
 
 TEST_F(Secrets, AreLeftOutOfConfigErrors) {
@@ -189,7 +191,7 @@ TEST_F(Secrets, AreLeftOutOfConfigErrors) {
   const Exit exit = cli({"check"});
 
   EXPECT_TRUE(exits(exit, 2, {"redis", "database", "viewer", "prodcer", "events.json"}));
-  EXPECT_FALSE(mentions(exit.out + exit.err, secret));
+  EXPECT_FALSE(mentions(exit.out + exit.err, secret_words));
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr const char* ping = R"({"event": "Ping", "data": {}})";
+constexpr const char* ping_message = R"({"event": "Ping", "data": {}})";
 
 class Redis : public Deployment {
  protected:
@@ -25,7 +25,7 @@ class Redis : public Deployment {
   void expect_producers_refused(const Host& host, const Words& reason) const {
     EXPECT_TRUE(exits(cli({"emit", "Ping", "{}"}), 1, reason));
     EXPECT_TRUE(exits(cli({"enqueue", "Probe", "-", "--queue", "work"}, "1\n2\n"), 1, reason));
-    EXPECT_TRUE(is_problem(host.post("/v1/events", ping), 503, reason));
+    EXPECT_TRUE(is_problem(host.post("/v1/events", ping_message), 503, reason));
   }
 
   static void wait_for_readyz(const Host& host, int status) {
@@ -44,7 +44,7 @@ TEST_F(Redis, AHostWaitsForItAtStartAndSaysSo) {
   redis().start();
 
   wait_for_readyz(host, 200);
-  EXPECT_EQ(host.post("/v1/events", ping).status, 202);
+  EXPECT_EQ(host.post("/v1/events", ping_message).status, 202);
   wait_for_queue({{"done", 1}});
 }
 
@@ -68,7 +68,7 @@ TEST_F(Redis, AnOutageRefusesProducersAndLosesNoResult) {
   wait_for_readyz(host, 503);
   redis().start();
   wait_for_readyz(host, 200);
-  push_to_inbox(ping);
+  push_to_inbox(ping_message);
   wait_for_queue({{"done", 2}, {"waiting", 0}, {"running", 0}});
   EXPECT_EQ(probe().runs().size(), 2);
 }
@@ -81,9 +81,9 @@ TEST_F(Redis, AHostCarriesOnAfterItHasLostEverything) {
   redis().call({"FLUSHALL"});
   redis().call({"SCRIPT", "FLUSH"});
 
-  push_to_inbox(ping);
+  push_to_inbox(ping_message);
   wait_until_equal(
-      "the answer to an event", [&] { return host.post("/v1/events", ping).status; }, 202);
+      "the answer to an event", [&] { return host.post("/v1/events", ping_message).status; }, 202);
   wait_for_queue({{"done", 2}, {"waiting", 0}, {"running", 0}});
 }
 
@@ -126,7 +126,7 @@ TEST_F(Redis, AfterAFailoverTheHostReconnectsAndDeliversItsPendingResult) {
   primary_address.redirect(standby.address());
   wait_for_queue({{"done", 1}, {"waiting", 0}, {"running", 0}});
   EXPECT_EQ(probe().runs().size(), 1);
-  EXPECT_EQ(host.post("/v1/events", ping).status, 202);
+  EXPECT_EQ(host.post("/v1/events", ping_message).status, 202);
 }
 
 TEST_F(Redis, AnUnblockedFetchIsLoggedAndResumed) {
@@ -143,7 +143,7 @@ TEST_F(Redis, AnUnblockedFetchIsLoggedAndResumed) {
   });
 
   host.wait_for_words({"UNBLOCKED"});
-  push_to_inbox(ping);
+  push_to_inbox(ping_message);
   wait_for_queue({{"done", 1}});
 }
 
@@ -151,7 +151,7 @@ TEST_F(Redis, WhenFullItRefusesProducersWhileAHostDrainsTheBacklog) {
   configure_events(R"({"jobs": {"Probe": {"backoff": "1ms"}}})"_json);
   enqueue_all("Tally", numbers(500));
   enqueue_all("Probe", {R"({"do": ["retry", "done"]})", R"({"do": "fail"})"});
-  push_to_inbox(ping);
+  push_to_inbox(ping_message);
   redis().call({"CONFIG", "SET", "maxmemory", "1"});
 
   const Host& host = start_host();
@@ -160,7 +160,7 @@ TEST_F(Redis, WhenFullItRefusesProducersWhileAHostDrainsTheBacklog) {
   wait_for_queue({{"done", 502}, {"failed", 1}, {"waiting", 0}, {"delayed", 0}, {"running", 0}});
   wait_for_failed(1);
   redis().call({"CONFIG", "SET", "maxmemory", "0"});
-  push_to_inbox(ping);
+  push_to_inbox(ping_message);
   wait_for_queue({{"done", 503}, {"waiting", 0}, {"running", 0}});
   EXPECT_TRUE(same_jobs(probe().tally(), numbers(500)));
 }

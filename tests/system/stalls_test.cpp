@@ -15,7 +15,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr const char* held_job = R"({"gate": "release"})";
+constexpr const char* gated_job = R"({"gate": "release"})";
 
 // A host whose log goes to a pipe that is read only when the test says so.
 class StalledLog : public WrappedHosts {
@@ -205,7 +205,7 @@ TEST_F(Stalls, AQueueThatIsCutOffWhileTheHeartbeatIsNotGivesItsJobsUp) {
   redis().call({"ACL", "SETUSER", "first", "on", ">secret", "~*", "&*", "+@all"});
   configure({{"lease", "2s"}, {"redis", "redis://first:secret@" + redis().address()}});
   const Host& first = start_host();
-  const pid_t worker = run_one("Probe", held_job).at("worker_pid");
+  const pid_t worker = run_one("Probe", gated_job).at("worker_pid");
   configure({{"redis", redis().url()}});
   const Host& second = start_host();
 
@@ -225,7 +225,7 @@ TEST_F(Stalls, ALostLeaseEndsItsWorkerThoughNothingElseWakesThePool) {
   configure({{"lease", "1h"}});
   configure_events(R"({"queues": {"work": {"workers": 1}}})"_json);
   const Host& host = start_host();
-  const pid_t worker = run_one("Probe", held_job).at("worker_pid");
+  const pid_t worker = run_one("Probe", gated_job).at("worker_pid");
   enqueue("Tally", "1");
   const std::string lease = host.wait_for("ready").front().at("lease");
 

@@ -20,7 +20,7 @@ Arrival read_one(const std::string& bytes, const RequestReader::Screen& screen =
   return reader.next(screen).value();
 }
 
-int refusal_of(const std::string& bytes) {
+int refusal_status(const std::string& bytes) {
   try {
     return read_one(bytes), 0;
   } catch (const Problem& problem) {
@@ -67,21 +67,21 @@ TEST(RequestReader, RefusesARequestWhoseEndIsInDoubt) {
        {"Content-Length: 1\r\nContent-Length: 2", "Content-Length: 1\r\nTransfer-Encoding: chunked",
         "Content-Length : 1", "Content-Length: -1", "Content-Length: 1x", "Content-Length:",
         "Content-Length: 99999999999999999999", "Transfer-Encoding: gzip", "A: b\r\n\rContent-Length: 1"}) {
-    EXPECT_EQ(refusal_of(post + headers + "\r\n\r\n1"), 400) << headers;
+    EXPECT_EQ(refusal_status(post + headers + "\r\n\r\n1"), 400) << headers;
   }
   for (const std::string chunks : {"x\r\n", "\r\n", "1\r\nab\r\n", "1\na\r\n"}) {
-    EXPECT_EQ(refusal_of(chunked + chunks), 400) << chunks;
+    EXPECT_EQ(refusal_status(chunked + chunks), 400) << chunks;
   }
 }
 
 TEST(RequestReader, RefusesWhatIsTooLargeBeforeItEnds) {
   const std::string endless(33 << 10, '0');
 
-  EXPECT_EQ(refusal_of(post + "A: " + endless), 431);
-  EXPECT_EQ(refusal_of(chunked + endless), 431);
-  EXPECT_EQ(refusal_of(chunked + "0\r\nA: " + endless), 431);
-  EXPECT_EQ(refusal_of(chunked + "1\r\na\r\n1000000\r\n"), 413);
-  EXPECT_EQ(refusal_of(chunked + "1\r\na\r\nffffffffffffffff\r\n"), 413);
+  EXPECT_EQ(refusal_status(post + "A: " + endless), 431);
+  EXPECT_EQ(refusal_status(chunked + endless), 431);
+  EXPECT_EQ(refusal_status(chunked + "0\r\nA: " + endless), 431);
+  EXPECT_EQ(refusal_status(chunked + "1\r\na\r\n1000000\r\n"), 413);
+  EXPECT_EQ(refusal_status(chunked + "1\r\na\r\nffffffffffffffff\r\n"), 413);
 }
 
 TEST(RequestReader, ReadsChunksBehindAHeadThatFillsItsLimit) {
@@ -99,7 +99,7 @@ TEST(RequestReader, ReadsHeadersInAnyCaseAndOverSeveralLines) {
   EXPECT_EQ(request.host, "one");
   EXPECT_EQ(request.authorization, "Bearer x");
   for (const std::string line : {"GET", "GET /", "GET / HTTP/2", "GET /a b HTTP/1.1", "GET / HTTP/1.1 x"}) {
-    EXPECT_EQ(refusal_of(line + "\r\n\r\n"), 400) << line;
+    EXPECT_EQ(refusal_status(line + "\r\n\r\n"), 400) << line;
   }
 }
 
