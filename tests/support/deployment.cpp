@@ -1,6 +1,7 @@
 #include "support/deployment.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -41,6 +42,25 @@ Exit require_success(const std::string& command, Exit exit) {
   std::ostringstream message;
   message << "jobdock " << command << " failed: " << exit;
   throw std::runtime_error(message.str());
+}
+
+// Leaves the data folder as a host leaves it that has run these plugins, and touches none of the test's servers.
+void run_an_earlier_host(const Command& command, const std::filesystem::path& etc) {
+  const std::string setup = read_file(etc / "jobdock.json");
+  const std::string events = read_file(etc / "events.json");
+  const RedisServer redis;
+  const TempFolder folder;
+  patch_file(etc / "jobdock.json", {{"redis", redis.url()},
+                                    {"database", "sqlite:" + (folder / "jobdock.db").string()},
+                                    {"outbox", false},
+                                    {"http", false},
+                                    {"log", {{"level", "info"}, {"format", "json"}}}});
+  patch_file(etc / "events.json", {{"imports", nullptr}, {"alerts", nullptr}, {"schedules", nullptr}});
+  const Host host(command);
+  host.wait_for("ready");
+  host.stop();
+  replace_file(etc / "jobdock.json", setup);
+  replace_file(etc / "events.json", events);
 }
 
 void print_log(const Host& host) {
@@ -104,6 +124,11 @@ std::filesystem::path Deployment::built_plugin(const std::string& name) {
 }
 
 Host& Deployment::start_host(const Arguments& arguments, const Environment& environment) {
+  if (hosts_.empty() && std::getenv("JOBDOCK_TEST_RESTARTED") != nullptr) {
+    Command earlier = command(Arguments{"run"} + arguments);
+    earlier.environment = environment;
+    run_an_earlier_host(earlier, etc());
+  }
   Host& host = launch_host(arguments, environment);
   host.wait_for("ready");
   return host;

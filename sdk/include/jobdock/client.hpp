@@ -69,7 +69,7 @@ class Client {
   Receipt enqueue(std::string_view job, std::string_view queue, std::string_view data,
                   SendOptions options = {});
 
-  // Queues all of the messages in one atomic step, or none. About 1,000 a call is fastest.
+  // Queues all of the messages, or none. About 1,000 a call is fastest.
   std::vector<Receipt> send(const std::vector<Message>& messages);
 
  private:
