@@ -44,7 +44,8 @@ Exit require_success(const std::string& command, Exit exit) {
   throw std::runtime_error(message.str());
 }
 
-// Leaves the data folder as a host leaves it that has run these plugins, and touches none of the test's servers.
+// Leaves the data folder as a host leaves it that has run these plugins, and touches none of the test's
+// servers.
 void run_an_earlier_host(const Command& command, const std::filesystem::path& etc) {
   const std::string setup = read_file(etc / "jobdock.json");
   const std::string events = read_file(etc / "events.json");

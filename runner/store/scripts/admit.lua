@@ -20,8 +20,9 @@ if #ARGV > 0 then
   end
   if bookmark ~= '' and (redis.call('HGET', bookmarks_key, bookmark) or '') ~= from then return 'moved' end
 else
-  local header, body_count = redis.call('LINDEX', committed_key, 0), nil
+  local header = redis.call('LINDEX', committed_key, 0)
   if not header then return false end
+  local body_count
   admission, first_index, body_count, entries = struct.unpack('<Bc0I4I4I4c0', header)
   bodies = body_count > 0 and redis.call('LRANGE', committed_key, 1, body_count) or {}
 end

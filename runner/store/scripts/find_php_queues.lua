@@ -1,5 +1,5 @@
--- Looks for PHP queues on the PHP application's server, with a fixed amount of work. A call that the user's ACL,
--- a Cluster or a cloud refuses finds nothing.
+-- Looks for PHP queues on the PHP application's server, with a fixed amount of work. A call that the
+-- user's ACL, a Cluster or a cloud refuses finds nothing.
 -- KEYS: none that is read; it names the slot.
 -- ARGV: the cursor of a scan; the database's number; keys to try at once, there and in the other databases.
 -- Returns the next cursor, and {key, database} for each key that exists and may be a queue's.
