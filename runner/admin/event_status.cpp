@@ -19,17 +19,17 @@ struct NamedState {
 };
 
 // An event is in the first of these that any of its listeners is in.
-constexpr std::array<NamedState, 8> states{{{State::running, "running"},
-                                            {State::waiting, "waiting"},
-                                            {State::delayed, "delayed"},
-                                            {State::failed, "failed"},
-                                            {State::discarded, "discarded"},
-                                            {State::done, "done"},
-                                            {State::duplicate, "done"},
-                                            {State::skipped, "skipped"}}};
+constexpr std::array<NamedState, 8> named_states{{{State::running, "running"},
+                                                  {State::waiting, "waiting"},
+                                                  {State::delayed, "delayed"},
+                                                  {State::failed, "failed"},
+                                                  {State::discarded, "discarded"},
+                                                  {State::done, "done"},
+                                                  {State::duplicate, "done"},
+                                                  {State::skipped, "skipped"}}};
 
 size_t rank(const ListenerStatus& status) {
-  return std::ranges::find(states, status.state, &NamedState::state) - states.begin();
+  return std::ranges::find(named_states, status.state, &NamedState::state) - named_states.begin();
 }
 
 std::string to_json(const ListenerStatus& status) {
@@ -65,7 +65,7 @@ std::string explain_absence(Redis& redis, const std::string& event, const std::s
 }  // namespace
 
 std::string_view state_name(const ListenerStatus& status) {
-  return states.at(rank(status)).name;
+  return named_states.at(rank(status)).name;
 }
 
 JsonObject& add_place(JsonObject& object, const ListenerStatus& status) {
@@ -81,7 +81,7 @@ std::string event_status(Redis& redis, const std::string& event, const std::stri
   JsonObject listeners;
   for (const ListenerStatus& status : statuses) listeners.json(status.listener, to_json(status));
   const size_t first = rank(*std::ranges::min_element(statuses, {}, rank));
-  return JsonObject().text("state", states.at(first).name).json("listeners", listeners.take()).take();
+  return JsonObject().text("state", named_states.at(first).name).json("listeners", listeners.take()).take();
 }
 
 }  // namespace jobdock::runner

@@ -51,7 +51,7 @@ std::string job_json(const std::pair<const std::string, Activity>& job) {
   return add_activity(JsonObject().text("name", job.first), job.second).take();
 }
 
-std::string listener_json(const std::pair<const JobSource, Activity>& listener) {
+std::string activity_json(const std::pair<const JobSource, Activity>& listener) {
   const JobSource& source = listener.first;
   JsonObject object;
   object.text("event", source.event).text("name", source.listener);
@@ -122,7 +122,7 @@ std::string to_json(const Rates& rates) {
       .number("hosts", rates.hosts)
       .json("inbox", add_flow(inbox, rates.inbox).take())
       .json("queues", json_array(rates.queues, queue_json))
-      .json("listeners", json_array(rates.listeners, listener_json))
+      .json("listeners", json_array(rates.listeners, activity_json))
       .take();
 }
 

@@ -17,7 +17,7 @@ constexpr const char* commands =
 
 // It runs none of them, and has no prelude, since that needs one. Every argument is a name in the namespace,
 // which serves as a key and as a channel. The check raises an error for a command that does not exist.
-constexpr const char* script = R"(#!lua flags=no-writes
+constexpr const char* check_script = R"(#!lua flags=no-writes
 local missing = {}
 -- Connecting has used GET, so a server that fails here has no ACL to ask.
 if not pcall(function() assert(redis.acl_check_cmd('GET', KEYS[1])) end) then return missing end
@@ -32,7 +32,8 @@ return missing)";
 }  // namespace
 
 void require_commands(Redis& redis) try {
-  const Reply reply = redis.command({"EVAL", script, "1", redis.key("format"), commands, redis.key("bell:")});
+  const Reply reply =
+      redis.command({"EVAL", check_script, "1", redis.key("format"), commands, redis.key("bell:")});
   std::vector<std::string> missing;
   for (const Reply& name : reply.list) missing.push_back(name.text);
   if (missing.empty()) return;

@@ -13,14 +13,14 @@ namespace {
 
 using nlohmann::json;
 
-constexpr const char* token = "t0ken-of-the-webhook";
+constexpr const char* url_token = "t0ken-of-the-webhook";
 
 class Alerts : public Deployment {
  protected:
   Alerts() { set_channel("chat", {{"url", url("chat")}}); }
 
   std::string url(const std::string& channel) const {
-    return webhook_.url() + "/" + channel + "?key=" + token;
+    return webhook_.url() + "/" + channel + "?key=" + url_token;
   }
 
   void set_channel(const std::string& name, const json& channel) const {
@@ -111,7 +111,7 @@ TEST_F(Alerts, TwoHostsTellOfAnIncidentOnceRemindAndTellOfItsEnd) {
   EXPECT_EQ(wait_for_notice("Backlog", "recovered").at("incident"), firing.at("incident"));
   EXPECT_EQ(notices({{"state", "firing"}}).size(), 1);
   EXPECT_EQ(host.get("/v1/alerts").json().at("incidents"), json::array());
-  EXPECT_FALSE(mentions(host.log() + other.log() + shown.dump(), {token}));
+  EXPECT_FALSE(mentions(host.log() + other.log() + shown.dump(), {url_token}));
 }
 
 TEST_F(Alerts, AnotherHostTakesOverAnIncidentAndItsUnsentNotice) {
@@ -121,7 +121,7 @@ TEST_F(Alerts, AnotherHostTakesOverAnIncidentAndItsUnsentNotice) {
   pile_up(1);
   first.wait_for("alert not sent yet");
   const std::string saved = redis().call({"HGET", "{jobdock}:watch", "incidents"});
-  EXPECT_FALSE(mentions(saved, {token}));
+  EXPECT_FALSE(mentions(saved, {url_token}));
 
   first.kill();
   webhook_.answer_in_turn({{200}});
@@ -313,10 +313,10 @@ TEST_F(Alerts, APlainChannelIsTestedWithNoServerRunning) {
   EXPECT_TRUE(exits(test_channel("json", {302, "", {{"Location", url("other")}}}), 1, {"chat", "302"}));
   EXPECT_TRUE(exits(cli({"alert", "test", "caht"}), 2, {"caht", "chat"}));
   const ReservedPort closed;
-  set_channel("chat", {{"url", "http://" + closed.address() + "/" + token}});
+  set_channel("chat", {{"url", "http://" + closed.address() + "/" + url_token}});
   const Exit refused = cli({"alert", "test", "chat"});
   EXPECT_TRUE(exits(refused, 1, {"refused"}));
-  EXPECT_FALSE(mentions(refused.err, {token}));
+  EXPECT_FALSE(mentions(refused.err, {url_token}));
   set_channel("chat", {{"url", ""}});
   EXPECT_TRUE(exits(cli({"alert", "test", "chat"}), 2, {"chat.url", "off"}));
 }
@@ -369,9 +369,9 @@ TEST_F(Alerts, WeComAndSlackGetTextThatMentionsNobody) {
   EXPECT_TRUE(mentions(send("slack", {200, "ok"}).at("text"), {"&lt;!here&gt;"}));
   EXPECT_TRUE(exits(test_channel("slack", {404, "no_service"}), 1, {"404", "no_service"}));
   const Exit echoed = test_channel(
-      "wecom", {200, json{{"errcode", 93000}, {"errmsg", std::string("bad key ") + token}}.dump()});
+      "wecom", {200, json{{"errcode", 93000}, {"errmsg", std::string("bad key ") + url_token}}.dump()});
   EXPECT_TRUE(exits(echoed, 1, {"93000", "bad key"}));
-  EXPECT_FALSE(mentions(echoed.err, {token}));
+  EXPECT_FALSE(mentions(echoed.err, {url_token}));
 }
 
 TEST_F(Alerts, AnHttpsWebhookNeedsATrustedCertificateForItsName) {
@@ -400,7 +400,7 @@ TEST_F(Alerts, AnHttpsWebhookNeedsATrustedCertificateForItsName) {
 }
 
 TEST_F(Alerts, EveryMistakeInTheConfigIsNamed) {
-  set_channel("ftp", {{"url", std::string("ftp://example.invalid/") + token}, {"format", "slak"}});
+  set_channel("ftp", {{"url", std::string("ftp://example.invalid/") + url_token}, {"format", "slak"}});
   set_channel("plain", {{"url", url("plain")}, {"secret", "unused"}});
   set_rules(R"({"A": {"depht": 1}, "B": {"depth": 1, "failed": 1}, "C": {"depth": 0, "queue": "wrok"},
                 "D": {"failure_rate": 20, "within": "2h", "notify": "caht"}, "E": {"crashes": 1, "queue": "work"},
@@ -412,7 +412,7 @@ TEST_F(Alerts, EveryMistakeInTheConfigIsNamed) {
       exits(exit, 2,
             {"ftp.url", "slack", "plain.secret", "depht", "rules.B", "C.depth", "wrok", "D.failure_rate",
              "D.within", "caht", "rules.E", "night.hours", "night.zone", "night.notify"}));
-  EXPECT_FALSE(mentions(exit.out + exit.err, {token}));
+  EXPECT_FALSE(mentions(exit.out + exit.err, {url_token}));
 }
 
 TEST_F(Alerts, TheShippedRulesFireAtTheirLevels) {

@@ -13,7 +13,7 @@ namespace {
 
 using nlohmann::json;
 
-using std::chrono_literals::operator""s;
+using namespace std::chrono_literals;
 
 constexpr const char* held_job = R"({"gate": "release"})";
 

@@ -140,7 +140,7 @@ TEST_F(Secrets, ReachTheHandlerButNotRedisSqlTheLogOrAReply) {
   EXPECT_FALSE(mentions(host.stop().err, secret_words));
   const std::string written = redis().journal();
   EXPECT_NE(written.find("a public reason"), std::string::npos);
-  EXPECT_EQ(written.find(secret.front()), std::string::npos);
+  EXPECT_EQ(written.find(secret_words.front()), std::string::npos);
 }
 
 TEST_F(Secrets, AreNotOnAWorkersCommandLine) {
@@ -151,7 +151,7 @@ TEST_F(Secrets, AreNotOnAWorkersCommandLine) {
 
   const std::string command_line = read_file("/proc/" + worker + "/cmdline");
   EXPECT_FALSE(command_line.empty());
-  EXPECT_EQ(command_line.find(secret.front()), std::string::npos);
+  EXPECT_EQ(command_line.find(secret_words.front()), std::string::npos);
 }
 
 TEST_F(Secrets, AreLeftOutOfErrorsAboutServersThatAreDown) {

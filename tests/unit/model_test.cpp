@@ -24,7 +24,7 @@ namespace {
 using namespace std::chrono_literals;
 using test::mentions;
 
-std::string json_string(std::string_view text) {
+std::string string_literal(std::string_view text) {
   return Json(text).dump();
 }
 
@@ -33,8 +33,8 @@ std::string any_space() {
 }
 
 std::string any_scalar() {
-  return any_of({json_string(any_name()), cat(any_number(-1000, 1000)), "true", "false", "null", "-0", "-0.0",
-                 "1.10", "1E+2", "2.5e-300", "123456789012345678901234567890", R"("")", R"("\/\b")",
+  return any_of({string_literal(any_name()), cat(any_number(-1000, 1000)), "true", "false", "null", "-0",
+                 "-0.0", "1.10", "1E+2", "2.5e-300", "123456789012345678901234567890", R"("")", R"("\/\b")",
                  R"("\ud83d\ude00\u0000")", "\"\x7F\""});
 }
 
@@ -44,7 +44,7 @@ std::string any_json(int depth = 3) {
   if (kind == 0) return any_scalar();
   std::vector<std::string> parts(any_number(0, 3));
   for (std::string& part : parts) {
-    const std::string key = kind == 1 ? "" : json_string(any_name()) + any_space() + ":";
+    const std::string key = kind == 1 ? "" : string_literal(any_name()) + any_space() + ":";
     part = cat(any_space(), key, any_space(), any_json(depth - 1), any_space());
   }
   return cat(kind == 1 ? "[" : "{", join(parts, ","), any_space(), kind == 1 ? "]" : "}");
@@ -58,8 +58,9 @@ RC_GTEST_PROP(JsonScanProperty, FindsTheBytesOfEachPart, ()) {
   const std::string key = any_name();
   const std::string first = any_json();
   const std::string second = any_json();
-  const std::string object = cat(any_space(), "{\"\":", any_space(), first, any_space(), ",",
-                                 json_string(key), any_space(), ":", any_space(), second, any_space(), "}");
+  const std::string object =
+      cat(any_space(), "{\"\":", any_space(), first, any_space(), ",", string_literal(key), any_space(), ":",
+          any_space(), second, any_space(), "}");
   RC_ASSERT(std::string(outline_json(object, "it").member("")) == first);
   RC_ASSERT(std::string(outline_json(object, "it").member(key)) == second);
 
@@ -115,10 +116,10 @@ TEST(JsonScan, SaysWhereTheFaultIsWithoutQuotingTheText) {
 
 RC_GTEST_PROP(CanonicalScalarProperty, IsTheSameForEverySpellingOfAValue, ()) {
   const std::string text = any_name() + any_of({"", "/", "\x7F"});
-  RC_ASSERT(canonical_scalar(Json(text).dump(-1, ' ', true)) == canonical_scalar(json_string(text)));
+  RC_ASSERT(canonical_scalar(Json(text).dump(-1, ' ', true)) == canonical_scalar(string_literal(text)));
   const std::string number = cat(any_number(-1'000'000, 1'000'000));
   RC_ASSERT(canonical_scalar(number + any_of({".0", "e0", ".00E+0"})) == canonical_scalar(number));
-  RC_ASSERT(canonical_scalar(number) != canonical_scalar(json_string(number)));
+  RC_ASSERT(canonical_scalar(number) != canonical_scalar(string_literal(number)));
   // A leading space takes it off the path for plain values.
   const std::string scalar = any_scalar();
   RC_ASSERT(canonical_scalar(scalar) == canonical_scalar(" " + scalar));
@@ -170,8 +171,8 @@ TEST(Message, TakesInputUpToEachLimitAndNoMore) {
   EXPECT_NO_THROW(parse(std::string(200, 'x'), nested(128)));
   EXPECT_THROW(parse(std::string(201, 'x'), "1"), BadInput);
   EXPECT_THROW(parse("1", nested(129)), Malformed);
-  EXPECT_NO_THROW(parse("1", json_string(std::string(max_data_bytes - 2, 'x'))));
-  EXPECT_THROW(parse("1", json_string(std::string(max_data_bytes - 1, 'x'))), TooLarge);
+  EXPECT_NO_THROW(parse("1", string_literal(std::string(max_data_bytes - 2, 'x'))));
+  EXPECT_THROW(parse("1", string_literal(std::string(max_data_bytes - 1, 'x'))), TooLarge);
 }
 
 RC_GTEST_PROP(RecordProperty, SurvivesEncodingAndRefusesACutHeader, (bool of_event, bool compensates)) {
