@@ -39,6 +39,9 @@ target_link_libraries(jobdock_config PRIVATE absl::time)
 target_include_directories(jobdock_model SYSTEM PRIVATE "${RAPIDJSON_INCLUDE_DIR}")
 target_include_directories(jobdock_archive SYSTEM PRIVATE "${MARIADB_INCLUDE_DIR}")
 target_compile_definitions(jobdock_worker PRIVATE BOOST_DLL_USE_STD_FS)
+# A plugin's static constructor can throw through dlopen, which is declared not to. The exception gets out only
+# while the call is not inlined among destructors.
+set_source_files_properties(worker/library.cpp PROPERTIES COMPILE_OPTIONS -fno-inline)
 jobdock_embed(jobdock_store script_files "${CMAKE_CURRENT_SOURCE_DIR}/store/scripts")
 target_compile_definitions(jobdock_monitor PRIVATE JOBDOCK_VERSION="${PROJECT_VERSION}")
 jobdock_embed(jobdock_http document_files "${CMAKE_CURRENT_SOURCE_DIR}/http/dashboard" "${CHART_JS}"

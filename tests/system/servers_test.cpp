@@ -218,6 +218,8 @@ class UnderLoad : public Servers {
         return false;
       }
     });
+    // The node that a command asks may hear of the new primary later.
+    wait_until("a command is served again", [&] { return cli({"queue", "list"}).code == 0; });
     probe().open_gate("end");
     wait_for_queue({{"done", backlog_.size() + 2}, {"waiting", 0}, {"running", 0}, {"failed", 0}});
     const std::vector<std::string> runs = probe().tally();

@@ -158,18 +158,15 @@ TEST_F(Stalls, AHostThatRunsOutOfDescriptorsIsUnreadyUntilItHasThemAgain) {
 }
 
 TEST_F(Stalls, AHostThatRunsOutOfMemoryLivesAndLosesNoJob) {
-  if (sanitized) GTEST_SKIP() << "a sanitizer cannot work within a limit on the address space";
-  configure_events(R"({"queues": {"work": {"workers": 200}}})"_json);
-  // With one arena, every allocation needs new address space.
-  const Host& host =
-      start_host({}, {{"GLIBC_TUNABLES", "glibc.malloc.arena_max=1:glibc.malloc.mmap_threshold=65536"}});
+  if (sanitized) GTEST_SKIP() << "a sanitizer cannot work within a limit on memory";
+  const Host& host = start_host();
   cli_json({"queue", "pause", "work"});
   enqueue_all("Tally", std::vector(10, json(std::string(900'000, 'x')).dump()));
 
-  const rlim_t before = limit(host, RLIMIT_AS, 1);
+  const rlim_t before = limit(host, RLIMIT_DATA, 1);
   cli_json({"queue", "resume", "work"});
   host.wait_for_words({"work", "is waiting"});
-  limit(host, RLIMIT_AS, before);
+  limit(host, RLIMIT_DATA, before);
 
   wait_for_queue({{"done", 10}, {"failed", 0}});
   wait_until_ready(host);
