@@ -119,10 +119,11 @@ paths:
     get:
       operationId: search
       summary: The events and failed rows of an event id or a trace id
-      description: A trace id finds only events with a failed row. If Redis or SQL is down, it gives what the other knows.
+      description: A trace id finds only events with a failed row. If SQL is down, it gives what Redis knows.
       security: [{token: [viewer]}, {token: [admin]}]
       parameters:
         - {name: id, in: query, required: true, schema: {type: string}}
+        - {name: partial, in: query, schema: {type: boolean}, description: 'If Redis is down, gives what SQL knows.'}
         - $ref: "#/components/parameters/before"
         - $ref: "#/components/parameters/excerpt"
       responses:
@@ -280,6 +281,7 @@ paths:
         - $ref: "#/components/parameters/trace_id"
         - $ref: "#/components/parameters/cause"
         - $ref: "#/components/parameters/error"
+        - $ref: "#/components/parameters/loose"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/dead"
         - $ref: "#/components/parameters/before"
@@ -302,6 +304,7 @@ paths:
         - $ref: "#/components/parameters/trace_id"
         - $ref: "#/components/parameters/cause"
         - $ref: "#/components/parameters/error"
+        - $ref: "#/components/parameters/loose"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/dead"
         - $ref: "#/components/parameters/before"
@@ -430,7 +433,8 @@ components:
     event_id: {name: event_id, in: query, schema: {type: string}}
     trace_id: {name: trace_id, in: query, schema: {type: string}}
     cause: {name: cause, in: query, schema: {type: string}, description: A cause's id.}
-    error: {name: error, in: query, schema: {type: string}, description: "A part of the error or of its cause's text, in either case."}
+    error: {name: error, in: query, schema: {type: string}, description: A part of the error.}
+    loose: {name: loose, in: query, schema: {type: boolean}, description: "`error` ignores case, and may be a part of a cause's text."}
     since: {name: since, in: query, schema: {type: string}, description: 'A duration such as 2h, or a time.'}
     dead: {name: dead, in: query, schema: {type: boolean}, description: 'Only dead letters, or none of them.'}
     before: {name: before, in: query, schema: {type: integer}, description: Only lower ids.}
@@ -859,7 +863,8 @@ components:
         event_id: {type: string}
         trace_id: {type: string}
         cause: {type: string, description: A cause's id.}
-        error: {type: string, description: "A part of the error or of its cause's text, in either case."}
+        error: {type: string, description: A part of the error.}
+        loose: {type: boolean, description: "`error` ignores case, and may be a part of a cause's text."}
         since: {type: string, description: 'A duration such as 2h, or a time.'}
         dead: {type: boolean, description: 'Only dead letters, or none of them.'}
         before: {type: integer, description: Only lower ids.}

@@ -39,6 +39,7 @@ class Search {
     ask(database_error_, [&] { find_listeners_rows(); });
     if (!redis_error_.empty() && !database_error_.empty())
       throw Outage(cat(redis_error_, "; and ", database_error_));
+    if (!redis_error_.empty() && !query.partial) throw Outage(redis_error_);
     if (!redis_error_.empty()) events_.clear();
   }
 

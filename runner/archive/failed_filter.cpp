@@ -27,25 +27,27 @@ Sql is_one_of(std::string_view column, const Texts& values, const Dialect& diale
 }
 
 // Whether the row's own error holds `part`: a dead letter's column goes on with that of another job.
-Sql column_contains(std::string_view column, const std::string& part, const Dialect& dialect) {
+Sql column_contains(std::string_view column, const std::string& part, bool any_case, const Dialect& dialect) {
   const std::string bytes = dialect.as_bytes(column);
   const std::string heading_at = cat("INSTR(", bytes, ", ", dialect.as_bytes("?"), ")");
   const std::string own = cat("CASE WHEN dead_letter <> 0 AND ", heading_at, " > 0 THEN SUBSTR(", bytes,
                               ", 1, ", heading_at, " - 1) ELSE ", bytes, " END");
   const std::string heading(undone_heading);
   const bool is_ascii = std::ranges::all_of(part, [](unsigned char byte) { return byte < 0x80; });
-  return {cat("INSTR(", dialect.lower_case(own, is_ascii), ", ",
-              dialect.lower_case(dialect.as_bytes("?"), is_ascii), ") > 0"),
+  const auto compared = [&](const std::string& text) {
+    return any_case ? dialect.lower_case(text, is_ascii) : text;
+  };
+  return {cat("INSTR(", compared(own), ", ", compared(dialect.as_bytes("?")), ") > 0"),
           {heading, heading, part}};
 }
 
-Sql error_contains(const std::string& part, const Dialect& dialect) {
+Sql error_contains(const std::string& part, bool any_case, const Dialect& dialect) {
   // No error holds such bytes, and each database has its own way to misread them.
   if (!is_utf8(part)) return {"1 = 0"};
-  Sql whole = column_contains("error", part, dialect);
+  Sql whole = column_contains("error", part, any_case, dialect);
   if (dialect.is_sqlite()) return whole;
   // MySQL's index holds the start of each error. The subquery reads only the rows where that may be cut.
-  Sql sql = column_contains("error_start", part, dialect);
+  Sql sql = column_contains("error_start", part, any_case, dialect);
   sql.text = cat("IF(LENGTH(error_start) < ", error_start_bytes, ", ", sql.text, ", (SELECT ", whole.text,
                  " FROM jobdock_failed_jobs AS whole WHERE whole.id = jobdock_failed_jobs.id))");
   sql.values.insert(sql.values.end(), whole.values.begin(), whole.values.end());
@@ -103,7 +105,7 @@ std::string index_for_causes(const FailedFilter& filter, const Dialect& dialect)
 // SQL holds no patterns. So one row is read of each cause whose errors have the fixed text of `part`.
 Texts causes_containing(Database& database, const std::string& part, FailedSource source) {
   const Dialect dialect = database.dialect();
-  require(source.condition, error_contains(std::string(longest_fixed_text(part)), dialect));
+  require(source.condition, error_contains(std::string(longest_fixed_text(part)), true, dialect));
   const std::vector<SqlRow> candidates =
       database.query({cat("SELECT ", dialect.column("MAX(id)"), " FROM jobdock_failed_jobs",
                           source.index_for_causes, " WHERE ", source.condition.text, " GROUP BY cause"),
@@ -135,8 +137,8 @@ FailedSource source_of(Database& database, const FailedFilter& filter) {
   FailedSource source{plain_condition(filter, dialect), index_for_ids(filter, dialect),
                       index_for_causes(filter, dialect)};
   if (filter.error.empty()) return source;
-  Sql found = error_contains(filter.error, dialect);
-  const bool is_fixed = longest_fixed_text(filter.error) == filter.error;
+  Sql found = error_contains(filter.error, filter.loose, dialect);
+  const bool is_fixed = !filter.loose || longest_fixed_text(filter.error) == filter.error;
   if (const Texts causes = is_fixed ? Texts() : causes_containing(database, filter.error, source);
       !causes.empty()) {
     found.text = cat("(", found.text, " OR ", is_one_of("cause", causes, dialect).text, ")");

@@ -20,7 +20,8 @@ struct FailedFilter {
   std::string event_id;
   std::string trace_id;
   std::string cause;                // a Cause's id
-  std::string error;                // a part of it or of its error_pattern, in either case
+  std::string error;                // a part of it
+  bool loose = false;               // `error` may be in either case, or a part of its error_pattern
   std::optional<int64_t> since_ms;  // Unix time
   std::optional<bool> dead;         // only dead letters, or none of them
   std::optional<int64_t> before;    // only lower ids: the last id of the previous page

@@ -20,7 +20,8 @@ std::vector<Parameter> selection_parameters(const std::vector<Parameter>& more) 
       {"--event-id", "ID", "Only rows of events with this id"},
       {"--trace-id", "T", "Only rows with this trace id"},
       {"--since", "TIME", "Only failures since then: 2h, 2026-03-01 or an RFC 3339 time"},
-      {"--error", "TEXT", "Only rows whose error holds this text, in either case"},
+      {"--error", "TEXT", "Only rows whose error holds this text"},
+      {"--loose", "", "Let --error ignore case, and take # for a number or an id"},
       {"--dead", "", "Only dead letters: on_failure jobs that failed too"},
       {"--before", "ID", "Only rows older than this one"},
       {"--limit", "N", "Only the newest N"}};
@@ -35,6 +36,7 @@ FailedFilter read_filter(const Arguments& arguments, Servers& servers) {
                       .event_id = arguments.text("--event-id"),
                       .trace_id = arguments.text("--trace-id"),
                       .error = arguments.text("--error"),
+                      .loose = arguments.has("--loose"),
                       .since_ms = parse_since(arguments.text("--since")),
                       .dead = arguments.has("--dead") ? std::optional(true) : std::nullopt,
                       .before = arguments.integer("--before"),

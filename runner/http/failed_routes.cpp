@@ -11,8 +11,8 @@ namespace jobdock::runner {
 namespace {
 
 Parameters::Keys filter_keys(Parameters::Keys more = {}) {
-  more.insert(more.end(),
-              {"queue", "job", "event_id", "trace_id", "cause", "since", "error", "dead", "limit", "before"});
+  more.insert(more.end(), {"queue", "job", "event_id", "trace_id", "cause", "since", "error", "loose", "dead",
+                           "limit", "before"});
   return more;
 }
 
@@ -25,6 +25,7 @@ FailedFilter read_filter(const Services& host, const Parameters& parameters) {
       .trace_id = parameters.text("trace_id"),
       .cause = parameters.text("cause"),
       .error = parameters.text("error"),
+      .loose = parameters.flag("loose"),
       .since_ms = parse_since(parameters.text("since")),
       .dead = parameters.text("dead").empty() ? std::nullopt : std::optional(parameters.flag("dead")),
       .before = parameters.integer("before"),
@@ -105,7 +106,8 @@ void post_forget(const RouteCall& call) {
 void get_search(const RouteCall& call) {
   const Services& host = call.services;
   write_search(host.producer, host.failed_jobs,
-               {call.query.text("id"), call.query.integer("before"), call.query.integer("excerpt")},
+               {call.query.text("id"), call.query.integer("before"), call.query.integer("excerpt"),
+                call.query.flag("partial")},
                call.write);
 }
 
@@ -114,7 +116,13 @@ void get_search(const RouteCall& call) {
 std::vector<Route> failed_routes() {
   using enum Permission;
   return {
-      {"GET", {"v1", "search"}, read, Needs::redis_and_sql, get_search, 200, {"id", "before", "excerpt"}},
+      {"GET",
+       {"v1", "search"},
+       read,
+       Needs::redis_and_sql,
+       get_search,
+       200,
+       {"id", "before", "excerpt", "partial"}},
       {"GET", {"v1", "failed"}, read, Needs::sql, get_failed, 200, filter_keys({"excerpt"})},
       {"GET", {"v1", "failed", "causes"}, read, Needs::sql, get_causes, 200, filter_keys({"offset", "mix"})},
       {"POST", {"v1", "failed", "retry"}, manage, Needs::redis_and_sql, post_retry},

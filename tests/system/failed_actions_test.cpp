@@ -82,15 +82,17 @@ TEST_P(FailedRows, TheCountsOfTwoActionsAtOnceAddUp) {
   twice_at_once({"failed", "forget", "--all", "--yes"}, "forgotten");
 }
 
-TEST_P(FailedRows, TheErrorFilterIgnoresCaseAndTakesACausesOwnText) {
+TEST_P(FailedRows, TheLooseErrorFilterIgnoresCaseAndTakesACausesOwnText) {
   const Host& host = start_host();
   const std::string long_line(300, 'x');
   fail_with({"Timeout of order 1", "Timeout of order 22", "timeout of order none", "ОШИБКА Ärger", "see #12",
              "see 512", long_line + "a", long_line + "b"});
   const auto found = [&](const std::string& text) {
-    return cli_json({"failed", "list", "--error", text}).size();
+    return cli_json({"failed", "list", "--error", text, "--loose"}).size();
   };
 
+  EXPECT_EQ(cli_json({"failed", "list", "--error", "Timeout"}).size(), 2);
+  EXPECT_EQ(cli_json({"failed", "list", "--error", "of order #"}).size(), 0);
   EXPECT_EQ(found("tIMEOUT"), 3);
   EXPECT_EQ(found("ошибка ärger"), 1);
   EXPECT_EQ(found("arger"), 0);
@@ -180,7 +182,8 @@ TEST_P(FailedRows, SearchSaysThatARowIsGoneAndAnswersWithoutRedis) {
   EXPECT_EQ(listener().at("row"), nullptr);
 
   redis().stop();
-  const json found = host.get("/v1/search?id=2").json();
+  EXPECT_TRUE(is_problem(host.get("/v1/search?id=2"), 503, {"Redis"}));
+  const json found = host.get("/v1/search?id=2&partial=true").json();
   EXPECT_TRUE(mentions(found.at("redis_error"), {"Redis"}));
   EXPECT_EQ(found.at("failed").size(), 1);
 }

@@ -98,7 +98,8 @@ TEST_P(Archive, FiltersNamesExactlyAndErrorsLiterally) {
   EXPECT_THAT(failure_keys({.job = "SEND"}), ElementsAre("upper"));
   EXPECT_THAT(failure_keys({.event_id = "7"}), ElementsAre("odd"));
   EXPECT_THAT(failure_keys({.trace_id = "trace "}), ElementsAre("spaced"));
-  EXPECT_THAT(failure_keys({.error = "FUSE"}), ElementsAre("spaced", "upper", "plain"));
+  EXPECT_THAT(failure_keys({.error = "FUSE"}), ElementsAre("upper"));
+  EXPECT_THAT(failure_keys({.error = "FUSE", .loose = true}), ElementsAre("spaced", "upper", "plain"));
   for (const char* part : {"%", "_", "\\", "网"})
     EXPECT_THAT(failure_keys({.error = part}), ElementsAre("odd"));
   EXPECT_THAT(failure_keys({.since_ms = failures[3].failed_at_ms}), ElementsAre("odd"));
@@ -123,7 +124,7 @@ TEST_P(Archive, SearchesOnlyADeadLettersOwnErrorAndKeepsBoth) {
   failed_jobs.record(failures);
 
   EXPECT_THAT(failure_keys({.error = "no stock"}), IsEmpty());
-  EXPECT_EQ(failed_jobs.count({.error = "Refused"}), 3);
+  EXPECT_EQ(failed_jobs.count({.error = "Refused", .loose = true}), 3);
   EXPECT_THAT(failure_keys({.error = "this"}), ElementsAre("quoting"));
   for (const FailedJob& row : rows()) EXPECT_EQ(row.failure.undone_error, failures[0].undone_error);
   EXPECT_EQ(rows().at(1).failure.error, failures[1].error);

@@ -7,7 +7,16 @@ import { figure, step, submitted } from "./parts.js";
 /** @import {Child, View} from "./dom.js" */
 /** @import {Visit} from "./visit.js" */
 
-/** @typedef {{dead: boolean, queue: string, job: string, error: string, since: string, cause: string}} Filter */
+/**
+ * @typedef {object} Filter as the API takes it
+ * @property {boolean} dead
+ * @property {string} queue
+ * @property {string} job
+ * @property {string} error
+ * @property {boolean} loose
+ * @property {string} since
+ * @property {string} cause
+ */
 
 const ages = [
   ["", "Any time"],
@@ -26,6 +35,7 @@ export const filterOf = ({ dead, queue = "", job = "", error = "", since = "", c
   queue,
   job,
   error,
+  loose: true,
   since,
   cause,
 });

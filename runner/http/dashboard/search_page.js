@@ -148,7 +148,7 @@ export function searchPage(visit) {
       if (!id)
         return () => [heading(this.title), empty("What became of an event?", "Enter its id or its trace id above.")];
       /** @type {Api.Found} */
-      const found = await read("search", { id, before: positiveNumber(visit.query.before), excerpt: 0 });
+      const found = await read("search", { id, before: positiveNumber(visit.query.before), excerpt: 0, partial: true });
       // It only explains events, and there are none while Redis is down.
       const state = found.events.length > 0 && (await readState(read));
       const cards = () => state && found.events.map((event) => eventCard(visit, event, state));
