@@ -22,6 +22,11 @@ void report(const Backpressure& change, const Log* log) {
         {{"queue", queue},
          {"remedy", "wait, or raise maxmemory; to end a loop, `queue pause`, `clear` and `resume` it"}});
   }
+  for (const std::string& queue : change.newly_congested) {
+    log->warn(
+        "Redis is full, so the inbox waits with an event of several listeners until this queue is short",
+        {{"queue", queue}, {"remedy", "see that the queue is served and not paused, or raise maxmemory"}});
+  }
   for (const std::string& queue : change.resumed) {
     log->info("queue resumed, as there is room for its events", {{"queue", queue}});
   }

@@ -57,6 +57,7 @@ void Admission::add(const Entry& entry) {
   const Cut start = cuts_.empty() ? Cut() : cuts_.back();
   if (jobs_ - start.jobs >= part_jobs || bytes() - start.bytes >= part_bytes) cuts_.push_back(cut());
   ++entry_count_;
+  has_markers_ |= !entry.marker.empty();
   jobs_ += std::max<size_t>(entry.jobs.size(), 1);
   add_bodies(entry);
   const bool is_plain = entry.jobs.size() == 1 && entry.marker.empty() && entry.dedupe == Millis(0) &&
@@ -108,7 +109,8 @@ void Admission::write(const Entry& entry, size_t count) {
 }
 
 Admission::Result Admission::submit(Redis& redis, const Terms& terms) && {
-  const bool has_source = terms.inbox != nullptr || terms.bookmark != nullptr;
+  // What notes that a source has handed its messages over must be written as they are accepted.
+  const bool has_source = has_markers_ || terms.inbox != nullptr || terms.bookmark != nullptr;
   return is_long() && !cuts_.empty() && !has_source ? submit_in_parts(redis, terms.revision)
                                                     : submit_whole(redis, terms);
 }

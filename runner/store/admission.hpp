@@ -104,6 +104,7 @@ class Admission {
   Words bodies_;  // each is an argument of its own, which spares the script a copy
   size_t entry_count_ = 0;
   size_t jobs_ = 0;
+  bool has_markers_ = false;
   size_t record_bytes_ = 0;
   std::vector<Cut> cuts_;  // before each part but the first
   bool passes_limit_ = false;

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "model/text.hpp"
-
 namespace jobdock::runner {
 namespace {
 
@@ -13,7 +11,7 @@ Backpressure read_result(const Reply& reply) {
     for (const Reply& queue : reply[index].list) queues.insert(queue.text);
     return queues;
   };
-  return {names(0), names(1), names(2)};
+  return {names(0), names(1), names(2), names(3)};
 }
 
 }  // namespace
@@ -22,10 +20,8 @@ Backpressure apply_backpressure(Redis& redis, const Routes& routes) {
   static const Script script("backpressure", Script::Access::consume);
   Words arguments{"1"};
   for (const auto& [name, event] : routes.events) {
-    std::string json;
-    append_quoted(json, name);
     for (const Listener& listener : event.listeners)
-      arguments.insert(arguments.end(), {json, listener.queue});
+      arguments.insert(arguments.end(), {name, listener.queue});
   }
   return read_result(redis.run(script, std::move(arguments)));
 }

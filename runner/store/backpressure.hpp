@@ -10,7 +10,8 @@ namespace jobdock::runner {
 struct Backpressure {
   Names paused;  // by this call
   Names resumed;
-  Names congested;  // the inbox should not multiply messages into these queues
+  Names congested;        // the inbox should not multiply messages into these queues
+  Names newly_congested;  // since Redis became full
 };
 
 // For a Redis that is full.

@@ -1,4 +1,5 @@
-// Emits the event that it listens to: as many "times" as its data says, for as long as "left" is above 0.
+// Emits the event that it listens to, or the one in "to": as many "times" as its data says, for as long as
+// "left" is above 0.
 #include <jobdock/plugin.hpp>
 
 namespace {
@@ -8,7 +9,8 @@ struct Echo {
     nlohmann::json data = job.data();
     const int left = data.at("left");
     data["left"] = left - 1;
-    for (int sent = 0; left > 0 && sent < data.at("times"); ++sent) job.emit(job.event(), data);
+    for (int sent = 0; left > 0 && sent < data.at("times"); ++sent)
+      job.emit(data.value("to", std::string(job.event())), data);
     return jobdock::done();
   }
 };

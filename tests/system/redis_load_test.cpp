@@ -143,6 +143,20 @@ TEST_F(FullRedis, APausedQueueResumesOnceThereIsRoom) {
   host.wait_for_words({"queue resumed", "work"});
 }
 
+TEST_F(FullRedis, AQueueThatFeedsItselfWithNoLoopDrains) {
+  json listeners;
+  for (const std::string& number : numbers(3)) listeners["L" + number] = {{"job", "Echo"}, {"queue", "work"}};
+  configure_events({{"events", {{"Last", {{"listeners", listeners}}}}}});
+  json first = json::parse(again(1, 1, 50'000));
+  first["data"]["to"] = "Last";
+  for (int count = 0; count < 200; ++count) push_to_inbox(first.dump());
+  redis().call({"CONFIG", "SET", "maxmemory", "1"});
+
+  start_host();
+
+  wait_for_queue({{"done", 800}, {"waiting", 0}});
+}
+
 TEST_F(FullRedis, LongChainsRunToTheirEndAndKeepNoStatus) {
   for (int chain = 0; chain < 50; ++chain) push_to_inbox(again(99, 1));
   redis().call({"CONFIG", "SET", "maxmemory", "1"});
@@ -169,11 +183,8 @@ TEST_F(FullRedis, TheInboxIsMultipliedOnlyAsFastAsItsJobsEnd) {
   cli_json({"queue", "pause", "work"});
   for (int count = 0; count < 100; ++count) push_to_inbox(again(0, 0, 200'000));
 
-  start_host();
+  start_host().wait_for_words({"the inbox waits", "work"});
 
-  wait_until("the inbox has met the limit", [&] {
-    return inbox_depth() == 0 || redis().call({"EXISTS", "{jobdock}:full"}) == 1;
-  });
   wait_until("all its jobs have come", [&] {
     cli_json({"queue", "clear", "work", "--yes"});
     return queue().at("discarded") == 1000;

@@ -1,8 +1,9 @@
 -- While Redis is full, pauses each queue whose jobs emit events faster than those are worked off, and resumes
--- it once they are. settle.lua notes which queue emits which event for as long as the key `full` exists.
--- ARGV: '1' if Redis is full, or '0'; then, if it is, the event, as JSON, and the queue of each listener.
--- Returns three lists of queues: those that it paused; those that it resumed; and the congested ones, which
---   are long, and do not wait for the inbox.
+-- it once they are. For as long as the key `full` exists, settle.lua notes which event's jobs emit which
+-- event, and on which queue.
+-- ARGV: '1' if Redis is full, or '0'; then, if it is, the event and the queue of each listener.
+-- Returns four lists of queues: those that it paused; those that it resumed; the congested ones, which are
+--   long, and do not wait for the inbox; and those of them that it has not named before.
 
 local full_key, emits_key, is_full = prefix .. 'full', prefix .. 'emits', ARGV[1] == '1'
 local SLACK_BYTES = 1024 * 1024
@@ -48,22 +49,42 @@ for i = 2, #ARGV, 2 do
   is_target[ARGV[i + 1]] = true
 end
 
-local function must_wait(queue, event)
+local emits, leads_to = {}, {}
+for i, member in ipairs(redis.call('SMEMBERS', emits_key)) do
+  local queue, cause, rest = struct.unpack('<Bc0Bc0', member)
+  emits[i] = {queue = queue, cause = cause, event = string.sub(member, rest)}
+  leads_to[cause] = leads_to[cause] or {}
+  table.insert(leads_to[cause], emits[i].event)
+end
+
+local function reaches(event, goal, seen)
+  if event == goal then return true end
+  if seen[event] then return false end
+  seen[event] = true
+  for _, next_event in ipairs(leads_to[event] or {}) do
+    if reaches(next_event, goal, seen) then return true end
+  end
+  return false
+end
+
+local function must_wait(emit)
   if inbox_is_long or growth('dead', list_size(dead_key)) > 1 then return true end
-  for _, target in ipairs(targets[event] or {}) do
+  for _, target in ipairs(targets[emit.event] or {}) do
     -- A queue that feeds itself may grow further, so that its other feeders stop first and it can drain.
-    if queue_growth(target) > (target == queue and 2 or 1) then return true end
+    local is_own = target == emit.queue
+    if queue_growth(target) > (is_own and 2 or 1) then
+      -- Waiting for a queue that itself waits never ends, which is right only for events that never do.
+      local waits_too = is_own or redis.call('HGET', key('queue', target), 'paused') == BY_THIS_SCRIPT
+      if not waits_too or reaches(emit.event, emit.cause, {}) then return true end
+    end
   end
   return false
 end
 
 local waits = {}
-for _, member in ipairs(redis.call('SMEMBERS', emits_key)) do
-  local queue, rest = struct.unpack('<Bc0', member)
-  waits[queue] = waits[queue] or (is_full and must_wait(queue, string.sub(member, rest)))
-end
+for _, emit in ipairs(emits) do waits[emit.queue] = waits[emit.queue] or (is_full and must_wait(emit)) end
 
-local paused, resumed, congested = {}, {}, {}
+local paused, resumed, congested, newly_congested = {}, {}, {}, {}
 for queue, wait in pairs(waits) do
   local state = key('queue', queue)
   if wait and redis.call('HSETNX', state, 'paused', BY_THIS_SCRIPT) == 1 then
@@ -77,7 +98,12 @@ for queue, wait in pairs(waits) do
 end
 
 for queue in pairs(is_target) do
-  if not waits[queue] and is_long(key('waiting', queue)) then table.insert(congested, queue) end
+  if not waits[queue] and is_long(key('waiting', queue)) then
+    table.insert(congested, queue)
+    if redis.call('HSETNX', full_key, 'congested ' .. queue, 1) == 1 then
+      table.insert(newly_congested, queue)
+    end
+  end
 end
 
 if is_full then
@@ -85,4 +111,4 @@ if is_full then
 else
   redis.call('DEL', full_key, emits_key)
 end
-return {paused, resumed, congested}
+return {paused, resumed, congested, newly_congested}

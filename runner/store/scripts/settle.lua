@@ -56,12 +56,13 @@ end
 
 -- For backpressure.lua. A message is as format_message writes it, with the event first.
 local is_full
-local function emit(message)
+local function emit(record, message)
   redis.call('RPUSH', inbox_key, message)
   if is_full == nil then is_full = redis.call('EXISTS', prefix .. 'full') == 1 end
   if not is_full then return end
-  local event = string.match(message, '^{"event":(.-"),"[%a_]+":') or ''
-  redis.call('SADD', prefix .. 'emits', struct.pack('<Bc0', #queue, queue) .. event)
+  local cause = select(4, struct.unpack('<I2I6I2c0Bc0', record, 10))
+  local _, event = pcall(cjson.decode, string.match(message, '^{"event":(.-"),"[%a_]+":') or '""')
+  redis.call('SADD', prefix .. 'emits', struct.pack('<Bc0Bc0', #queue, queue, #cause, cause) .. event)
 end
 
 local at = 1
@@ -73,7 +74,7 @@ while at <= #endings do
   for _ = 1, emitted do
     local message
     message, at = struct.unpack('<I4c0', endings, at)
-    if record then emit(message) end
+    if record then emit(record, message) end
   end
   if record and emitted > 0 and is_tracked(record) then note_trace(record) end
   if record and kind == 'r' then
