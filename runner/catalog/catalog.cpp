@@ -94,8 +94,10 @@ Lineup Catalog::restore() const {
                       decode_version(name, entry.at("canary"), copies_), entry.at("percent")};
       if (rollout.active) lineup[name] = std::move(rollout);
     }
+  } catch (const Outage&) {
+    throw;
   } catch (const std::exception& error) {
-    throw std::runtime_error(cat("cannot read ", lineup_file_.string(), ": ", error.what()));
+    throw BadInput(cat("cannot read ", lineup_file_.string(), ": ", error.what()));
   }
   return lineup;
 }

@@ -34,7 +34,7 @@ class Catalog {
 
   // The lineup is kept so that the last good versions serve after a restart, whatever the files are by then.
   void save(const Lineup& lineup) const;
-  // Leaves out the plugins whose copies are gone. Throws std::runtime_error if the record is unreadable.
+  // Leaves out the plugins whose copies are gone. Throws Outage, or BadInput if the record is unreadable.
   Lineup restore() const;
 
   void sweep() const { copies_.sweep(); }

@@ -1,5 +1,6 @@
 #include "catalog/own_libraries.hpp"
 
+#include "model/errors.hpp"
 #include "system/line_reader.hpp"
 #include "system/poller.hpp"
 #include "system/process.hpp"
@@ -8,7 +9,7 @@ namespace jobdock::runner {
 
 namespace fs = std::filesystem;
 
-std::set<fs::path> own_libraries(const fs::path& plugin) {
+std::set<fs::path> own_libraries(const fs::path& plugin) try {
   // The loader puts this text in for $ORIGIN as it is, so the dot marks what was found that way.
   const std::string origin = plugin.parent_path() / "./";
   std::set<fs::path> libraries;
@@ -33,6 +34,9 @@ std::set<fs::path> own_libraries(const fs::path& plugin) {
     poller.wait();
   }
   return libraries;
+} catch (const std::system_error& error) {
+  if (error.code() == std::errc::no_such_file_or_directory) return {};
+  throw Outage(error.what());
 }
 
 }  // namespace jobdock::runner

@@ -115,6 +115,8 @@ std::shared_ptr<const PluginCopy> CopyFolder::find(const std::string& sha256) co
   try {
     std::shared_ptr<const PluginCopy> found = copy(folder_ / (sha256 + ".so"));
     return found->sha256 == sha256 ? found : nullptr;
+  } catch (const Outage&) {
+    throw;
   } catch (const std::runtime_error&) {
     return nullptr;
   }

@@ -28,7 +28,7 @@ class CopyFolder {
   // Throws std::runtime_error, with the cause, if the file cannot be read or is cut short. That is an Outage
   // if the fault is not the file's, as with a full disk.
   std::shared_ptr<const PluginCopy> copy(const std::filesystem::path& file) const;
-  // The copy that an earlier run made; null if it is gone or damaged.
+  // The copy that an earlier run made; null if it is gone or damaged. Throws Outage.
   std::shared_ptr<const PluginCopy> find(const std::string& sha256) const;
   // Removes the copies that nobody uses.
   void sweep() const;

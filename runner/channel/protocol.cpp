@@ -80,7 +80,9 @@ std::string encode(const Report& report) {
       .put<2>(report.job)
       .put<1>(static_cast<uint8_t>(report.severity));
   out.put<1>(static_cast<uint8_t>(outcome.kind)).put_text<4>(outcome.text);
-  out.put<1>(outcome.delay.has_value()).put<6>(outcome.delay.value_or(Millis(0)).count());
+  out.put<1>(report.was_signalled)
+      .put<1>(outcome.delay.has_value())
+      .put<6>(outcome.delay.value_or(Millis(0)).count());
   for (const Emitted& emitted : outcome.emitted) out.put_text<1>(emitted.event).put_text<4>(emitted.data);
   return frame;
 }
@@ -93,6 +95,7 @@ Report decode_report(std::string_view frame) {
   Outcome& outcome = report.outcome;
   outcome.kind = get_enum(in, Outcome::Kind::done, Outcome::Kind::fail);
   outcome.text = in.get_text<4>();
+  report.was_signalled = in.get<1, bool>();
   const bool has_delay = in.get<1, bool>();
   if (const auto delay = in.get<6, Millis>(); has_delay) outcome.delay = std::min(delay, max_duration);
   while (!in.at_end())

@@ -81,6 +81,7 @@ struct Report {
   size_t job = 0;  // an index into the run
   Severity severity = Severity::info;
   Outcome outcome;
+  bool was_signalled = false;  // somebody outside told the process to stop while the job ran
 };
 
 std::string encode(const Hello& hello);

@@ -42,7 +42,7 @@ void Deployer::start() {
   Lineup last;
   try {
     last = catalog_.restore();
-  } catch (const std::runtime_error& error) {
+  } catch (const BadInput& error) {
     log_.warn("the last good plugins are not known", {{"error", error.what()}});
   }
   if (scan.errors.empty())

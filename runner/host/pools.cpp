@@ -55,6 +55,18 @@ void Pools::commit() {
   for (std::future<void>& answer : answers) await(answer);
 }
 
+bool Pools::end_if_idle(const std::string& queue) {
+  std::unique_lock lock(mutex_);
+  if (!serving_.contains(queue)) return true;
+  const std::shared_ptr<Pool> pool = serving_.at(queue);  // outlives the lock, since ending it takes time
+  std::future<bool> answer = pool->drain_if_idle();
+  lock.unlock();
+  if (!await(answer)) return false;
+  const std::scoped_lock again(mutex_);
+  serving_.erase(queue);
+  return true;
+}
+
 void Pools::drain(Instant deadline) {
   const std::scoped_lock lock(mutex_);
   draining_ = true;

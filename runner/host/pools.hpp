@@ -18,6 +18,8 @@ class Pools {
   Pool::Failures prepare(const PoolPlan& plan, const Names& queues);
   // Ends the pools of the queues that were left out.
   void commit();
+  // Returns false, and does nothing, if the queue's pool is in the middle of a job.
+  bool end_if_idle(const std::string& queue);
 
   void drain(Instant deadline);
   bool are_drained() const;

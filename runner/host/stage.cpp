@@ -14,6 +14,16 @@ Switched Stage::make(const Switch& change) {
   PoolPlan next{.bindings = change.bindings,
                 .folder = change.folder.value_or(before.folder),
                 .removed_queues = change.removed_queues.value_or(before.removed_queues)};
+  // A job may have reached a removed queue since it was seen to be empty.
+  for (const auto& [queue, config] : before.removed_queues) {
+    if (next.removed_queues.contains(queue) || next.bindings->queues.contains(queue)) continue;
+    if (pools_.end_if_idle(queue)) {
+      const std::scoped_lock lock(mutex_);
+      plan_.removed_queues.erase(queue);
+    } else {
+      next.removed_queues[queue] = config;
+    }
+  }
   Names queues = change.bindings->routes.queues;
   for (const auto& [queue, config] : next.removed_queues) queues.insert(queue);
   if (!only_queues_.empty())

@@ -57,9 +57,12 @@ std::optional<TornEnd> cut_torn_end(const fs::path& folder) {
 
   const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   const fs::path copy = folder / cat(file.filename().string(), ".torn-", now.time_since_epoch().count());
-  // Under another name until it is whole, so that tries on a full disk leave one part, not many.
+  // Under another name until it is whole.
   const fs::path draft = folder / "torn.draft";
-  fs::copy_file(file, draft, fs::copy_options::overwrite_existing);
+  if (std::error_code error; !fs::copy_file(file, draft, fs::copy_options::overwrite_existing, error)) {
+    fs::remove(draft);
+    throw std::system_error(error, cat("cannot copy ", file.string(), " before its torn end is cut off"));
+  }
   checked(fsync(open_file(draft, O_RDONLY).get()), "cannot write " + draft.string());
   fs::rename(draft, copy);
   fs::resize_file(file, sound);

@@ -73,7 +73,8 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 bool is_close(std::string_view typed, std::string_view name, size_t distance) {
   constexpr size_t shortest_part = 4;
   if (distance <= std::min<size_t>(std::max(typed.size(), name.size()) / 3, 2)) return true;
-  return typed.size() >= shortest_part && !std::ranges::search(name, typed, same_letter).empty();
+  return typed.size() >= shortest_part &&
+         std::search(name.begin(), name.end(), typed.begin(), typed.end(), same_letter) != name.end();
 }
 
 // `"a", "b" and "c"`, or `"a", "b" and 3 more`.

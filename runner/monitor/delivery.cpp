@@ -107,7 +107,8 @@ void check_slack_reply(const WebhookReply& reply, const AlertChannel& channel) {
 
 // For how long a robot refuses everything, once it has answered that it got too much.
 Millis blocked_for(Format format, std::optional<int64_t> code) {
-  if (format == Format::dingtalk && (code == 130'101 || code == 410'100)) return 10min;
+  if (format == Format::dingtalk && (code.value_or(0) == 130'101 || code.value_or(0) == 410'100))
+    return 10min;
   return format == Format::wecom && code == 45'009 ? 1min : 0min;
 }
 

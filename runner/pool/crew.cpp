@@ -66,6 +66,7 @@ void Crew::update(const Poller& poller, Instant now, Returns& returns) {
     processes->remove_if([&](CrewProcess& process) {
       process.update(poller, now, returns);
       if (process.ending()) note_ending(process, now);
+      lacks_solo_ |= processes == &solos_ && process.ending() && !process.has_loaded();
       return process.ending().has_value();
     });
   }
@@ -114,7 +115,8 @@ void Crew::maintain(int workers, int64_t max_memory, Instant now) {
   const int room =
       (error_.empty() ? max_loading : 1) - static_cast<int>(std::ranges::count_if(regulars_, is_loading));
   for (int count = std::min(wanted - fitting, room); count > 0; --count) spawn(regulars_, lanes, now);
-  if (lacks_solo_) lacks_solo_ = !spawn(solos_, 1, now);
+  lacks_solo_ = lacks_solo_ && std::ranges::none_of(solos_, serves);
+  if (lacks_solo_ && std::ranges::none_of(solos_, is_loading)) spawn(solos_, 1, now);
 
   if (std::ranges::any_of(regulars_, serves) && !lacks_solo_) {
     unavailable_at_ = never;
@@ -160,7 +162,7 @@ Lane* Crew::free_lane(bool alone, Instant now) {
   if (!alone || recipe_.isolate) return first_free_lane(regulars_);
   Lane* lane = first_free_lane(solos_);
   if (lane == nullptr && solos_.size() < max_solos && std::ranges::none_of(solos_, is_loading))
-    lacks_solo_ = !spawn(solos_, 1, now) && solos_.empty() && lacks_resources_;
+    lacks_solo_ |= !spawn(solos_, 1, now) && lacks_resources_;
   return lane;
 }
 

@@ -75,7 +75,7 @@ class Crew {
   Instant unavailable_at_ = never;
   std::string error_;
   bool lacks_resources_ = false;
-  bool lacks_solo_ = false;  // a job waits for one that cannot be started
+  bool lacks_solo_ = false;  // one has failed to start, and none has loaded since
   Trouble trouble_;
   Instant next_spawn_;
   Instant spawn_wanted_at_ = never;

@@ -97,6 +97,13 @@ void Dispatcher::conclude(HeldJobs& ended, HeldJobs& again, Instant now) {
   HeldJob& job = ended.front();
   const PluginVersion& version = *job.target().version;
   const bool failed = is_failure(*job.outcome);
+  // A service manager may signal every process of the host, a handler's programs included.
+  if (failed && job.was_signalled) {
+    Log::Lines lines(site_.log);
+    log_job(lines, Severity::warn, "job interrupted, and runs again uncharged", site_.queue, job.record,
+            {{"error", "it was signalled to stop, and then said: " + job.outcome->text}});
+    return transfer(ended, ended.begin(), again);
+  }
   version.score.add_run(job.run_time, failed);
   job.kind->pace.observe(job.run_time);
   pace_.observe(job.run_time);

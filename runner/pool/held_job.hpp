@@ -63,6 +63,7 @@ struct HeldJob {
 
   // Of its last run.
   std::optional<Outcome> outcome;
+  bool was_signalled = false;
   Instant started;
   Nanos run_time{0};  // of the whole call, if that had a batch
 };

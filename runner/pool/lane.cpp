@@ -26,6 +26,7 @@ void Lane::lend(HeldJobs run, Instant now) {
     marks_.jobs[run_.size()].state.store(Mark::lent, std::memory_order_relaxed);
     run_.push_back(&job);
     job.outcome.reset();
+    job.was_signalled = false;
     frame.jobs.push_back({job.target().handler, job.idempotency_key, job.bytes});
     first_look = std::min(first_look, job.kind->config.timeout);
   }
@@ -72,7 +73,10 @@ bool Lane::read_reports(Returns& returns) {
       case Report::Kind::log:
         log_job(lines, report.severity, report.outcome.text, site_.queue, job_at(report.job).record);
         break;
-      case Report::Kind::outcome: job_at(report.job).outcome = std::move(report.outcome); break;
+      case Report::Kind::outcome:
+        job_at(report.job).outcome = std::move(report.outcome);
+        job_at(report.job).was_signalled = report.was_signalled && !cancelled_;
+        break;
       case Report::Kind::abandoned:
         log_job(lines, Severity::warn, "batch split", site_.queue, job_at(0).record,
                 {{"jobs", jobs_.size()}, {"error", report.outcome.text}});

@@ -40,6 +40,16 @@ void Pool::drain(Instant deadline) {
   doorbell_.ring();
 }
 
+std::future<bool> Pool::drain_if_idle() {
+  const auto promise = std::make_shared<std::promise<bool>>();
+  std::future<bool> future = promise->get_future();
+  give([this, promise] {
+    if (!dispatcher_->holds_jobs()) dispatcher_->drain(Clock::now());
+    promise->set_value(dispatcher_->is_draining());
+  });
+  return future;
+}
+
 std::string Pool::obstacle() const {
   const std::scoped_lock lock(mutex_);
   const bool is_stuck = Clock::now() - patience > turn_started_.load();
@@ -77,6 +87,7 @@ void Pool::run() {
   // On this thread, whose children the worker processes are.
   dispatcher_.reset();
   preparing_.reset();
+  cut_off_since_ = never;
   const std::scoped_lock lock(mutex_);
   closed_ = true;
   orders_.clear();

@@ -40,6 +40,8 @@ class Pool {
 
   // Starts no more jobs. Those that still run at the deadline go back uncharged.
   void drain(Instant deadline);
+  // Drains at once if that cuts no job short, and says whether it did.
+  std::future<bool> drain_if_idle();
   bool is_drained() const { return drained_; }
 
   // Makes it look at the lease again.

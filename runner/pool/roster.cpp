@@ -69,8 +69,11 @@ std::optional<ByName<std::string>> Roster::preparation() const {
 std::string Roster::obstacle(Instant now) const {
   for (const Crew* crew : serving_) {
     if (crew->is_available(now) || crew->error().empty()) continue;
+    const VersionPtr& version = crew->recipe().version;
+    // The active version takes a canary's share.
+    if (version == plan_.lineup.at(version->name).canary) continue;
     // Anybody may ask whether a host is ready, and a plugin's own words may hold a secret.
-    return cat("cannot start plugin ", quote(crew->recipe().version->name),
+    return cat("cannot start plugin ", quote(version->name),
                crew->lacks_resources() ? ": " + crew->error() : "; the log says why");
   }
   return "";

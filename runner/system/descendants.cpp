@@ -41,23 +41,29 @@ std::optional<pid_t> parent_of_living(int proc, const char* name) {
   return parse_pid(stat.substr(3));
 }
 
+// Calls `visit` with each id in a folder of /proc. It does without readdir, which allocates.
+template <class Visit>
+void for_each_id(const Descriptor& folder, Visit visit) {
+  alignas(dirent64) std::array<char, 4096> entries{};
+  for (ssize_t size = 0; (size = getdents64(folder.get(), entries.data(), entries.size())) > 0;) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(&entries[at]);
+      at += entry->d_reclen;
+      if (const std::optional<pid_t> id = parse_pid(entry->d_name)) visit(*id, entry->d_name);
+    }
+  }
+}
+
 // Returns whether it found any.
 bool kill_once(pid_t leader, bool children_too) {
   const Descriptor proc(open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   bool found = false;
-  // Not readdir, which allocates.
-  alignas(dirent64) std::array<char, 4096> entries{};
-  for (ssize_t size = 0; (size = getdents64(proc.get(), entries.data(), entries.size())) > 0;) {
-    for (ssize_t at = 0; at < size;) {
-      const auto* entry = reinterpret_cast<const dirent64*>(&entries[at]);
-      at += entry->d_reclen;
-      const pid_t pid = parse_pid(entry->d_name).value_or(leader);
-      const bool is_in_session = pid != leader && getsid(pid) == leader;
-      if (pid == leader || !(is_in_session || children_too)) continue;
-      const std::optional<pid_t> parent = parent_of_living(proc.get(), entry->d_name);
-      if (is_in_session || parent == leader) found |= kill(pid, SIGKILL) == 0 && parent;
-    }
-  }
+  for_each_id(proc, [&](pid_t pid, const char* name) {
+    const bool is_in_session = getsid(pid) == leader;
+    if (pid == leader || !(is_in_session || children_too)) return;
+    const std::optional<pid_t> parent = parent_of_living(proc.get(), name);
+    if (is_in_session || parent == leader) found |= kill(pid, SIGKILL) == 0 && parent;
+  });
   return found;
 }
 
@@ -75,6 +81,18 @@ void adopt_orphans() {
 void reap_orphans() {
   while (waitpid(-1, nullptr, WNOHANG | __WNOTHREAD) > 0) {
   }
+}
+
+void halt_other_threads() {
+  struct sigaction halt {};
+  halt.sa_handler = [](int /*number*/) {
+    while (true) pause();
+  };
+  sigaction(SIGRTMAX, &halt, nullptr);
+  for_each_id(Descriptor(open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC)),
+              [](pid_t thread, const char* /*name*/) {
+                if (thread != gettid() && thread != getpid()) tgkill(getpid(), thread, SIGRTMAX);
+              });
 }
 
 void kill_descendants(pid_t leader) {

@@ -11,6 +11,10 @@ void adopt_orphans();
 // of other threads are left to those.
 void reap_orphans();
 
+// Halts all threads but the main one and the caller's for good, so that none acts on the sudden end of a
+// program that it waits for. Safe in a signal handler.
+void halt_other_threads();
+
 // Both wait briefly for their victims to end, leave `leader` itself alone, and are safe in a signal handler.
 // `leader` leads a session, and has not been reaped.
 

@@ -12,6 +12,7 @@
 #include <memory>
 
 #include "model/text.hpp"
+#include "model/units.hpp"
 #include "system/descendants.hpp"
 
 namespace jobdock::runner {
@@ -83,7 +84,16 @@ void Process::signal(int number) const {
 }
 
 void Process::kill() const {
-  if (own_session_ && !status_) kill_descendants(pid_);
+  if (own_session_ && !status_) {
+    // Stopped first, or it could act on the sudden end of a program that it waits for.
+    signal(SIGSTOP);
+    siginfo_t stopped{};
+    const Instant deadline = Clock::now() + Millis(100);
+    while (waitid(P_PID, pid_, &stopped, WSTOPPED | WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           stopped.si_pid == 0 && Clock::now() < deadline)
+      usleep(100);
+    kill_descendants(pid_);
+  }
   signal(SIGKILL);
 }
 

@@ -56,6 +56,7 @@ void end_programs() {
   const bool has_children = waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) == 0;
   if (is_fork() || !has_children) return;
   process.marks->is_being_killed = true;
+  halt_other_threads();
   kill_descendants(getpid());
 }
 

@@ -5,16 +5,6 @@
 #include "worker/programs.hpp"
 
 namespace jobdock::runner {
-namespace {
-
-// A service manager may signal every process of the host, a handler's programs included. A job that fails
-// of that is not at fault.
-Outcome excuse(Outcome outcome) {
-  if (outcome.kind != Outcome::Kind::retry && outcome.kind != Outcome::Kind::fail) return outcome;
-  return {Outcome::Kind::postpone, "it was signalled to stop, and then said: " + outcome.text, Millis(0)};
-}
-
-}  // namespace
 
 Worker::Worker(Workplace& workplace, int lane, std::vector<HandlerInstance> handlers)
     : workplace_(workplace),
@@ -51,8 +41,7 @@ void Worker::work(const Run& run) {
       return;
     }
     const bool was_signalled = stop_signals() != stops_before;
-    for (size_t job = 0; job < step; ++job)
-      tell(first + job, was_signalled ? excuse(call_.take_outcome(job)) : call_.take_outcome(job));
+    for (size_t job = 0; job < step; ++job) tell(first + job, call_.take_outcome(job), was_signalled);
   }
 }
 
@@ -68,11 +57,14 @@ bool Worker::start(std::span<Mark> marks, Instant now) const {
   return true;
 }
 
-void Worker::tell(size_t job, Outcome outcome) {
+void Worker::tell(size_t job, Outcome outcome, bool was_signalled) {
   const bool simply_done =
       outcome.kind == Outcome::Kind::done && outcome.text.empty() && outcome.emitted.empty();
   if (!simply_done) {
-    socket_.send(encode(Report{.kind = Report::Kind::outcome, .job = job, .outcome = std::move(outcome)}));
+    socket_.send(encode(Report{.kind = Report::Kind::outcome,
+                               .job = job,
+                               .outcome = std::move(outcome),
+                               .was_signalled = was_signalled}));
   }
   marks_.jobs[job].state.store(simply_done ? Mark::done : Mark::reported, std::memory_order_release);
 }

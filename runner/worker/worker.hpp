@@ -28,7 +28,7 @@ class Worker {
  private:
   void work(const Run& run);
   bool start(std::span<Mark> marks, Instant now) const;
-  void tell(size_t job, Outcome outcome);
+  void tell(size_t job, Outcome outcome, bool was_signalled);
 
   Workplace& workplace_;
   LaneMarks& marks_;

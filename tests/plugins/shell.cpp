@@ -1,10 +1,12 @@
 // A handler that behaves like an ordinary program. Its data is one of
 //
-//   {"sh": COMMAND}   runs it with system(), in the probe's folder, and fails unless it succeeds
+//   {"sh": COMMAND}   runs it with system(), in the probe's folder, and on an error makes the file "failed"
+//   there
 //   {"fork": END}     forks a copy that ends by "exit", "segfault" or "return", or is sent "sigterm"; waits
 //   for it
 //
 // and may have "then": "segfault", "exit" or "_exit", by which the worker process ends afterwards.
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -24,8 +26,11 @@ void end_by(const std::string& end) {
 struct Shell {
   static jobdock::Outcome run(jobdock::Job& job) {
     const nlohmann::json& data = job.data();
-    if (data.contains("sh") && std::system(("cd ../probe; " + data.at("sh").get<std::string>()).c_str()) != 0)
+    if (data.contains("sh") &&
+        std::system(("cd ../probe; " + data.at("sh").get<std::string>()).c_str()) != 0) {
+      close(creat("../probe/failed", 0600));
       return jobdock::fail("the command failed");
+    }
     int status = 0;
     if (data.contains("fork")) {
       const pid_t copy = fork();

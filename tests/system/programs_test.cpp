@@ -85,6 +85,7 @@ TEST_P(ProgramsOfAWorker, EndWithItHoweverTheyHaveDetachedThemselves) {
   if (end == "frozen_host") host.process().freeze();
 
   wait_until_ended(programs);
+  EXPECT_FALSE(exists(folder() / "probe/failed")) << "the handler saw its program die";
 }
 
 TEST_F(Programs, InItsSessionEndWithAWorkerThatHasNoLastWord) {
@@ -157,6 +158,7 @@ TEST_F(Supervisor, ThatSignalsTheHostsGroupLetsProgramsFinish) {
 
 // As systemd's default KillMode does.
 TEST_F(Supervisor, ThatSignalsEveryProcessCostsNoJobAnAttempt) {
+  configure_events(R"({"jobs": {"Shell": {"max_age": "1ms"}}})"_json);
   const Host& host = start_host();
   run_shell(program);
   const pid_t running = wait_for_programs(1).front();

@@ -198,6 +198,27 @@ TEST_F(Stalls, APluginThatNoLongerStartsMakesTheHostUnreadyMeanwhile) {
   wait_until_ready(host);
 }
 
+TEST_F(Stalls, AJobThatMustRunAloneAndGetsNoProcessIsNotHeldUnseen) {
+  configure_events(R"({"jobs": {"Probe": {"settings": {"crash_while": "broken"}}}})"_json);
+  const Host& host = start_host();
+  cli_json({"queue", "pause", "work"});
+  enqueue("Tally", "1");
+  // Its eighth byte counts the hosts that have died with it.
+  redis().call(
+      {"EVAL",
+       R"(local job = redis.call('LPOP', KEYS[1]); redis.call('RPUSH', KEYS[1], job:sub(1, 7) .. '\2' .. job:sub(9)))",
+       "1", "{jobdock}:waiting:work"});
+
+  probe().open_gate("broken");
+  cli_json({"queue", "resume", "work"});
+
+  wait_until_unready(host, {"work", "probe"});
+  wait_for_queue({{"waiting", 1}, {"running", 0}});
+  probe().close_gate("broken");
+  wait_for_queue({{"done", 1}});
+  wait_until_ready(host);
+}
+
 TEST_F(Stalls, AQueueThatIsCutOffWhileTheHeartbeatIsNotGivesItsJobsUp) {
   redis().call({"ACL", "SETUSER", "first", "on", ">secret", "~*", "&*", "+@all"});
   configure({{"lease", "2s"}, {"redis", "redis://first:secret@" + redis().address()}});
