@@ -22,6 +22,9 @@
 namespace jobdock::runner {
 namespace {
 
+// A handler of SIGCHLD would interrupt the plugin's system calls.
+constexpr Millis reap_interval = std::chrono::seconds(5);
+
 class Foreman {
  public:
   Foreman() { own_programs(workplace_.marks.process()); }
@@ -45,8 +48,7 @@ class Foreman {
         workplace_.marks.process().blame(ProcessMarks::lease_expired);
         quit();
       }
-      const auto wait =
-          now < deadline ? std::min<Nanos>(deadline - now, std::chrono::seconds(1)) : Millis(20);
+      const auto wait = now < deadline ? std::min<Nanos>(deadline - now, reap_interval) : Millis(20);
       pollfd host{control_fd, POLLRDHUP, 0};
       if (poll(&host, 1, static_cast<int>(std::chrono::ceil<Millis>(wait).count())) > 0) quit();
       reap_orphans();

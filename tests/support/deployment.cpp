@@ -32,7 +32,8 @@ void replace_file(const std::filesystem::path& file, std::string_view content) {
 }
 
 void patch_file(const std::filesystem::path& file, const json& patch) {
-  json content = exists(file) ? json::parse(read_file(file)) : json::object();
+  json content =
+      exists(file) ? json::parse(read_file(file), nullptr, true, /*ignore_comments=*/true) : json::object();
   content.merge_patch(patch);
   replace_file(file, content.dump(2));
 }
