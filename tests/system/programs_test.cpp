@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "support/sanitizers.hpp"
 #include "wrapped_hosts.hpp"
 
 namespace jobdock::test {
@@ -127,6 +128,7 @@ INSTANTIATE_TEST_SUITE_P(EndedBy, Fork,
                          [](const auto& end) { return end.param.first; });
 
 TEST_P(Fork, IsNoDeathOfItsWorkerAndSpeaksForNoJob) {
+  if (sanitized && GetParam().first == "exit") GTEST_SKIP() << "what other threads held counts as leaked";
   start_host();
   std::vector<json> results;
 
