@@ -14,8 +14,8 @@
 
 namespace jobdock::runner {
 
-// The host's end of one jobdock-worker. No call waits for it. When this object ends, so does the process,
-// and all that it started.
+// The host's end of one jobdock-worker. When this object ends, so does the process, and all that it
+// started. Only ending them waits, and briefly.
 class WorkerProcess {
  public:
   struct Launch {

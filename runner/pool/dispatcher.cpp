@@ -100,8 +100,8 @@ void Dispatcher::conclude(HeldJobs& ended, HeldJobs& again, Instant now) {
   // A service manager may signal every process of the host, a handler's programs included.
   if (failed && job.was_signalled) {
     Log::Lines lines(site_.log);
-    log_job(lines, Severity::warn, "job interrupted, and runs again uncharged", site_.queue, job.record,
-            {{"error", "it was signalled to stop, and then said: " + job.outcome->text}});
+    log_interruption(lines, site_.queue, job.record,
+                     "it was signalled to stop, and then said: " + job.outcome->text);
     return transfer(ended, ended.begin(), again);
   }
   version.score.add_run(job.run_time, failed);

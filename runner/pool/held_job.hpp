@@ -91,4 +91,9 @@ inline void log_job(Log::Lines& lines, Severity severity, std::string_view messa
             more);
 }
 
+inline void log_interruption(Log::Lines& lines, std::string_view queue, const Record& job,
+                             std::string_view cause) {
+  log_job(lines, Severity::warn, "job interrupted, and runs again uncharged", queue, job, {{"error", cause}});
+}
+
 }  // namespace jobdock::runner

@@ -168,8 +168,7 @@ void Lane::vacate(Blame blame, const std::string& cause, Returns& returns) {
   if (blame != Blame::at_fault && !cause.empty()) {
     Log::Lines lines(site_.log);
     for (auto job = jobs_.begin(); job != running_end; ++job)
-      log_job(lines, Severity::warn, "job interrupted, and runs again uncharged", site_.queue, job->record,
-              {{"error", cause}});
+      log_interruption(lines, site_.queue, job->record, cause);
   }
   if (blame != Blame::blameless && was_running()) {
     // On a canary, the old version is the one to run them again, and it is under no suspicion.

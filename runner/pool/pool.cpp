@@ -68,7 +68,7 @@ void Pool::give(Order order) {
 // are killed, and a new one gives back all that Redis holds for this pool.
 void Pool::run() {
   Trouble trouble(site_.log, "queue " + quote(site_.queue));
-  while (dispatcher_ ? !dispatcher_->is_drained(Clock::now()) : drain_deadline_.load() == never) {
+  while (!dispatcher_ && drain_deadline_.load() == never) {
     try {
       make_dispatcher();
       for (Poller poller; !dispatcher_->is_drained(Clock::now());) {
