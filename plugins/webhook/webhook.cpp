@@ -1,5 +1,5 @@
 // Webhook posts any job to a URL, signed, and makes an outcome of the reply. A handler can thus stay in
-// another language, and still get retries, limits and failed rows. docs/webhook.md is the receiver's
+// another language, and still get retries, limits and failed rows. docs/guides/webhook.md is the receiver's
 // contract.
 #include <algorithm>
 #include <chrono>

@@ -2,8 +2,8 @@
 
 #include "admin/json_text.hpp"
 #include "model/ids.hpp"
+#include "model/text.hpp"
 #include "monitor/codec.hpp"
-#include "monitor/decimal.hpp"
 #include "monitor/delivery.hpp"
 #include "system/machine.hpp"
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "config/alerts.hpp"
-#include "store/redis.hpp"
+#include "redis/redis.hpp"
 
 namespace jobdock::runner {
 

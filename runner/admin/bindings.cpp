@@ -1,7 +1,7 @@
 #include "admin/bindings.hpp"
 
 #include "admin/json_text.hpp"
-#include "monitor/decimal.hpp"
+#include "model/text.hpp"
 
 namespace jobdock::runner {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "archive/failed_jobs.hpp"
+#include "sql/failed_jobs.hpp"
 
 namespace jobdock::runner {
 

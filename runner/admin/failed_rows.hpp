@@ -8,12 +8,11 @@
 #include <string_view>
 #include <vector>
 
-#include "admin/excerpt.hpp"
 #include "admin/json_text.hpp"
-#include "archive/failed_jobs.hpp"
 #include "config/bindings.hpp"
-#include "intake/retry.hpp"
-#include "intake/undone_job.hpp"
+#include "intake/retry/retry.hpp"
+#include "intake/retry/undone_job.hpp"
+#include "sql/failed_jobs.hpp"
 
 namespace jobdock::runner {
 

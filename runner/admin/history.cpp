@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "admin/queues.hpp"
-#include "monitor/decimal.hpp"
-#include "monitor/flow.hpp"
-#include "store/watch.hpp"
+#include "model/text.hpp"
+#include "store/history.hpp"
+#include "store/monitor_lead.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -31,17 +31,17 @@ HistoryPoints aligned(const HistoryPoints& points, const HistoryPoints& inbox) {
 }
 
 JsonObject& add_columns(JsonObject& series, const HistoryPoints& points) {
-  const auto rates = [&](double (Flow::*rate)() const) {
+  const auto rates = [&](double (Throughput::*rate)() const) {
     return json_array(points, [&](const HistoryPoint& point) {
-      Flow flow;
-      flow.add(point);
-      return decimal((flow.*rate)());
+      Throughput throughput;
+      throughput.add(point);
+      return decimal((throughput.*rate)());
     });
   };
   return series.json("depth", json_array(points, [](const HistoryPoint& point) { return cat(point.depth); }))
-      .json("rate_in", rates(&Flow::rate_in))
-      .json("rate_out", rates(&Flow::rate_out))
-      .json("failure_rate", rates(&Flow::failure_rate));
+      .json("rate_in", rates(&Throughput::rate_in))
+      .json("rate_out", rates(&Throughput::rate_out))
+      .json("failure_rate", rates(&Throughput::failure_rate));
 }
 
 }  // namespace
@@ -56,7 +56,7 @@ void write_history_json(Redis& redis, const Routes& routes, const HistoryQuery& 
     names.push_back(find_queue(redis, routes, query.queue).name);
   }
 
-  const int64_t now_ms = redis_time_ms(redis);
+  const int64_t now_ms = read_clock_ms(redis);
   const int64_t from_ms = std::clamp(query.since_ms.value_or(0), now_ms - span.length.count(), now_ms);
   // The two more are the step that has begun, and one that may begin meanwhile.
   std::vector<HistoryPoints> series =

@@ -6,7 +6,7 @@
 
 #include "admin/json_text.hpp"
 #include "config/bindings.hpp"
-#include "store/redis.hpp"
+#include "redis/redis.hpp"
 
 namespace jobdock::runner {
 

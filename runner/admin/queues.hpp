@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "admin/json_text.hpp"
+#include "config/bindings.hpp"
 #include "model/progress.hpp"
 #include "store/queues.hpp"
 
@@ -39,5 +41,10 @@ QueueChange move_queue(Redis& redis, const Routes& routes, const std::string& qu
                        const std::stop_token& stop = {}, const OnProgress& progress = {});
 QueueChange clear_queue(Redis& redis, const Routes& routes, const std::string& queue,
                         const std::stop_token& stop = {}, const OnProgress& progress = {});
+
+inline constexpr int64_t max_listed_jobs = 100;
+
+// Some of a queue's waiting, delayed or running jobs, as JSON. Throws BadInput.
+std::string queue_jobs(Redis& redis, const Routes& routes, const JobWindow& window, Excerpt excerpt);
 
 }  // namespace jobdock::runner

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "admin/json_text.hpp"
+#include "model/text.hpp"
 #include "monitor/codec.hpp"
-#include "monitor/decimal.hpp"
-#include "store/watch.hpp"
+#include "store/monitor_lead.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -35,9 +35,9 @@ double slope_of_history(const HistoryPoints& points, int64_t depth, int64_t now_
 
 JsonObject& add_flow(JsonObject& object, const QueueRates& queue) {
   return object.number("depth", queue.figures.depth())
-      .json("rate_in", decimal(queue.flow.rate_in()))
-      .json("rate_out", decimal(queue.flow.rate_out()))
-      .json("failure_rate", decimal(queue.flow.failure_rate()));
+      .json("rate_in", decimal(queue.throughput.rate_in()))
+      .json("rate_out", decimal(queue.throughput.rate_out()))
+      .json("failure_rate", decimal(queue.throughput.failure_rate()));
 }
 
 JsonObject& add_activity(JsonObject& object, const Activity& activity) {
@@ -91,14 +91,14 @@ Rates read_rates(Redis& redis, const Routes& routes) {
   std::vector<std::string> names{std::string(inbox_name)};
   for (const QueueFigures& queue : queues) names.push_back(queue.name);
   DepthSlopes slopes = read_slopes(redis);
-  const int64_t now_ms = redis_time_ms(redis);
+  const int64_t now_ms = read_clock_ms(redis);
   if (std::chrono::abs(Millis(now_ms - slopes.time_ms)) > slopes_last) slopes.queues.clear();
   const int64_t from_ms = now_ms - ActivityMeter::window.count();
   const std::vector<HistoryPoints> series =
       read_history(redis, finest_span, names, ActivityMeter::window / finest_span.step + 2);
 
-  FleetPulse fleet = read_fleet_pulse(redis);
-  Rates rates{.inbox{inbox_figures(redis), Flow::since(series.front(), from_ms)}, .hosts = fleet.hosts};
+  FleetFigures fleet = read_fleet_figures(redis);
+  Rates rates{.inbox{inbox_figures(redis), Throughput::since(series.front(), from_ms)}, .hosts = fleet.hosts};
   ByName<ByName<Activity>> jobs;
   for (const auto& [source, activity] : fleet.jobs) {
     jobs[source.queue][source.job].add(activity);
@@ -106,12 +106,12 @@ Rates read_rates(Redis& redis, const Routes& routes) {
   }
   for (size_t at = 1; const QueueFigures& queue : queues) {
     const HistoryPoints& points = series[at++];
-    Flow flow = Flow::since(points, from_ms);
-    flow.sampled_ms = rates.inbox.flow.sampled_ms;
+    Throughput throughput = Throughput::since(points, from_ms);
+    throughput.sampled_ms = rates.inbox.throughput.sampled_ms;
     const auto slope = slopes.queues.find(queue.name);
     const double depth_rate =
         slope != slopes.queues.end() ? slope->second : slope_of_history(points, queue.depth(), now_ms);
-    rates.queues.push_back({queue, flow, fleet.workers[queue.name], std::move(jobs[queue.name]), depth_rate});
+    rates.queues.push_back({queue, throughput, fleet.workers[queue.name], std::move(jobs[queue.name]), depth_rate});
   }
   return rates;
 }

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "monitor/flow.hpp"
-#include "monitor/pulse.hpp"
+#include "monitor/host_figures.hpp"
+#include "store/history.hpp"
 
 namespace jobdock::runner {
 
@@ -16,7 +16,7 @@ struct QueueRates {
   enum class Trend : uint8_t { paused, no_host, keeping_up, draining, steady, growing };
 
   QueueFigures figures;
-  Flow flow;
+  Throughput throughput;
   int64_t workers = 0;
   ByName<Activity> jobs;  // those that ran lately
   double depth_rate = 0;  // the slope of its depth, in jobs a second

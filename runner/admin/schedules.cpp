@@ -2,9 +2,9 @@
 
 #include "admin/json_text.hpp"
 #include "config/cron.hpp"
-#include "store/admission.hpp"
-#include "store/clock.hpp"
-#include "store/schedule_marks.hpp"
+#include "store/enqueue.hpp"
+#include "store/published_routes.hpp"
+#include "store/scripts.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -25,8 +25,8 @@ std::vector<ScheduleView> list_schedules(Redis& redis, const Routes& routes, int
   std::vector<ScheduleView> views;
   for (const auto& [name, schedule] : routes.schedules) {
     ScheduleView& view = views.emplace_back(ScheduleView{schedule, name});
-    const auto mark = ScheduleMark::decode(read_bookmark(redis, bookmark_of_schedule(name)));
-    if (mark && mark->sent_ms > 0) view.last_ms = mark->sent_ms;
+    const auto position = SchedulePosition::decode(read_bookmark(redis, bookmark_of_schedule(name)));
+    if (position && position->sent_ms > 0) view.last_ms = position->sent_ms;
     const Cron cron(schedule.cron);
     const Zone zone(schedule.zone);
     while (std::ssize(view.next_ms) < count) {

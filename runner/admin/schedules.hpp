@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "config/bindings.hpp"
-#include "store/redis.hpp"
+#include "redis/redis.hpp"
 
 namespace jobdock::runner {
 

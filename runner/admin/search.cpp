@@ -5,11 +5,11 @@
 #include <set>
 #include <utility>
 
-#include "admin/event_status.hpp"
 #include "admin/failed_rows.hpp"
+#include "admin/messages.hpp"
 #include "model/message.hpp"
-#include "store/feed.hpp"
 #include "store/status.hpp"
+#include "store/work_list.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -117,7 +117,7 @@ class Search {
   void read_statuses() {
     for (auto& [key, event] : events_) event.listeners = read_status(redis_, key.name, key.id);
     // Between the statuses and the rows: a failure that has left this list has its row.
-    is_archived_ = Feed::dead(redis_).depth() == 0;
+    is_archived_ = WorkList::dead(redis_).depth() == 0;
   }
 
   void find_listeners_rows() {

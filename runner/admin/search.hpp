@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "admin/excerpt.hpp"
-#include "archive/failed_jobs.hpp"
+#include "admin/json_text.hpp"
 #include "intake/producer.hpp"
+#include "sql/failed_jobs.hpp"
 
 namespace jobdock::runner {
 

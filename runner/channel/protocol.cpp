@@ -14,62 +14,62 @@ Enum get_enum(WireReader& in, Enum first, Enum last) {
 
 }  // namespace
 
-std::string encode(const Hello& hello) {
+std::string encode(const LoadRequest& load) {
   std::string frame;
   WireWriter out(frame);
-  out.put<2>(channel_version).put_text<2>(hello.library).put<2>(hello.lanes);
-  for (const Hello::Setting& setting : hello.settings) out.put_text<1>(setting.job).put_text<4>(setting.json);
+  out.put<2>(channel_version).put_text<2>(load.library).put<2>(load.workers);
+  for (const LoadRequest::Setting& setting : load.settings) out.put_text<1>(setting.job).put_text<4>(setting.json);
   return frame;
 }
 
-Hello decode_hello(std::string_view frame) {
+LoadRequest decode_load_request(std::string_view frame) {
   WireReader in(frame);
   if (in.get<2>() != channel_version) {
     throw WireError("jobdock-worker and jobdock are of different releases; restart the host");
   }
-  Hello hello{.library = std::string(in.get_text<2>()), .lanes = in.get<2, int>()};
+  LoadRequest load{.library = std::string(in.get_text<2>()), .workers = in.get<2, int>()};
   while (!in.at_end())
-    hello.settings.push_back({std::string(in.get_text<1>()), std::string(in.get_text<4>())});
-  return hello;
+    load.settings.push_back({std::string(in.get_text<1>()), std::string(in.get_text<4>())});
+  return load;
 }
 
-std::string encode(const Welcome& welcome) {
+std::string encode(const LoadReply& reply) {
   std::string frame;
   WireWriter out(frame);
-  out.put<1>(welcome.lacks_resources).put_text<4>(welcome.refusal).put_text<1>(welcome.manifest.version);
-  for (const Manifest::Handler& handler : welcome.manifest.handlers) {
+  out.put<1>(reply.lacks_resources).put_text<4>(reply.refusal).put_text<1>(reply.manifest.version);
+  for (const Manifest::Handler& handler : reply.manifest.handlers) {
     out.put_text<1>(handler.job).put<1>(handler.takes_batch).put<1>(handler.supports_shadow);
   }
   return frame;
 }
 
-Welcome decode_welcome(std::string_view frame) {
+LoadReply decode_load_reply(std::string_view frame) {
   WireReader in(frame);
   const bool lacks_resources = in.get<1, bool>();
-  Welcome welcome{.refusal = std::string(in.get_text<4>()),
+  LoadReply reply{.refusal = std::string(in.get_text<4>()),
                   .manifest{.version = std::string(in.get_text<1>())},
                   .lacks_resources = lacks_resources};
   while (!in.at_end())
-    welcome.manifest.handlers.push_back(
+    reply.manifest.handlers.push_back(
         {std::string(in.get_text<1>()), in.get<1, bool>(), in.get<1, bool>()});
-  return welcome;
+  return reply;
 }
 
-std::string encode(const Run& run) {
+std::string encode(const Assignment& assignment) {
   std::string frame;
   WireWriter out(frame);
-  out.put<1>(run.as_batch);
-  for (const Run::Job& job : run.jobs) {
+  out.put<1>(assignment.as_batch);
+  for (const Assignment::Job& job : assignment.jobs) {
     out.put<2>(job.handler).put_text<1>(job.idempotency_key).put_text<4>(job.record);
   }
   return frame;
 }
 
-Run decode_run(std::string_view frame) {
+Assignment decode_assignment(std::string_view frame) {
   WireReader in(frame);
-  Run run{.as_batch = in.get<1, bool>()};
-  while (!in.at_end()) run.jobs.push_back({in.get<2>(), in.get_text<1>(), in.get_text<4>()});
-  return run;
+  Assignment assignment{.as_batch = in.get<1, bool>()};
+  while (!in.at_end()) assignment.jobs.push_back({in.get<2>(), in.get_text<1>(), in.get_text<4>()});
+  return assignment;
 }
 
 std::string encode(const Report& report) {

@@ -20,12 +20,12 @@ namespace jobdock::runner {
 inline constexpr uint64_t channel_version = 2;
 
 // The descriptors that a worker process starts with. Its lanes follow these.
-enum WorkerDescriptor : int { control_fd = 3, marks_fd, lease_fd, program_fd, library_fd, first_lane_fd };
+enum WorkerDescriptor : int { control_fd = 3, shared_state_fd, lease_fd, program_fd, library_fd, first_worker_fd };
 
 inline constexpr size_t max_emitted_bytes = size_t{16} << 20;
 
 // Host to process, once.
-struct Hello {
+struct LoadRequest {
   struct Setting {
     std::string job;
     std::string json;
@@ -33,7 +33,7 @@ struct Hello {
   };
 
   std::string library;
-  int lanes = 1;  // with none, the process only tells what the plugin provides
+  int workers = 1;  // with none, the process only tells what the plugin provides
   std::vector<Setting> settings;
 };
 
@@ -50,14 +50,14 @@ struct Manifest {
 };
 
 // Process to host, once every lane has its handlers or one cannot.
-struct Welcome {
+struct LoadReply {
   std::string refusal;  // empty if the plugin loaded
   Manifest manifest;
   bool lacks_resources = false;  // the refusal is the machine's fault, and not the plugin's
 };
 
 // Host to lane.
-struct Run {
+struct Assignment {
   struct Job {
     size_t handler;  // an index into the manifest
     std::string_view idempotency_key;
@@ -84,15 +84,15 @@ struct Report {
   bool was_signalled = false;  // somebody outside told the process to stop while the job ran
 };
 
-std::string encode(const Hello& hello);
-std::string encode(const Welcome& welcome);
-std::string encode(const Run& run);
+std::string encode(const LoadRequest& load);
+std::string encode(const LoadReply& reply);
+std::string encode(const Assignment& assignment);
 std::string encode(const Report& report);
 
 // All throw WireError.
-Hello decode_hello(std::string_view frame);
-Welcome decode_welcome(std::string_view frame);
-Run decode_run(std::string_view frame);
+LoadRequest decode_load_request(std::string_view frame);
+LoadReply decode_load_reply(std::string_view frame);
+Assignment decode_assignment(std::string_view frame);
 Report decode_report(std::string_view frame);
 
 }  // namespace jobdock::runner

@@ -5,7 +5,7 @@
 #include "model/record.hpp"
 #include "model/text.hpp"
 #include "model/wire.hpp"
-#include "system/descriptor_limit.hpp"
+#include "system/descriptor.hpp"
 #include "system/files.hpp"
 
 namespace jobdock::runner {
@@ -31,7 +31,7 @@ std::string path_of(WorkerDescriptor inherited) {
 }  // namespace
 
 WorkerProcess::WorkerProcess(const Launch& launch, LineReader::OnLine on_output)
-    : marks_(launch.hello.lanes),
+    : shared_(launch.load.workers),
       on_output_(std::move(on_output)),
       load_timeout_(launch.load_timeout),
       load_deadline_(Clock::now() + load_timeout_) {
@@ -39,13 +39,13 @@ WorkerProcess::WorkerProcess(const Launch& launch, LineReader::OnLine on_output)
   DescriptorPair control = make_socket_pair();
   // In the order of WorkerDescriptor, after stdout and stderr.
   std::vector<int> inherited{output.theirs.get(), output.theirs.get(), control.theirs.get(),
-                             marks_.fd(),         launch.lease.fd(),   worker_program().file.get(),
+                             shared_.fd(),         launch.lease.fd(),   worker_program().file.get(),
                              launch.library};
-  std::vector<Descriptor> their_lanes;
-  for (int index = 0; index < launch.hello.lanes; ++index) {
+  std::vector<Descriptor> their_sockets;
+  for (int index = 0; index < launch.load.workers; ++index) {
     DescriptorPair pair = make_socket_pair();
-    lanes_.emplace_back(std::move(pair.ours));
-    inherited.push_back(their_lanes.emplace_back(std::move(pair.theirs)).get());
+    workers_.emplace_back(std::move(pair.ours));
+    inherited.push_back(their_sockets.emplace_back(std::move(pair.theirs)).get());
   }
   if (is_spare_descriptor(inherited.back() + launch.descriptors_to_leave)) throw_descriptor_limit();
   process_.emplace(Process::Launch{.arguments = {worker_program().path, launch.title},
@@ -53,26 +53,26 @@ WorkerProcess::WorkerProcess(const Launch& launch, LineReader::OnLine on_output)
                                    .descriptors = inherited,
                                    .own_session = true,
                                    .program = path_of(program_fd)});
-  marks_.close_fd();
+  shared_.close_fd();
   output_.emplace(std::move(output.ours));
   // By its name where it still has one, which backtraces and debuggers show.
-  Hello hello = launch.hello;
-  if (std::error_code gone; !fs::exists(hello.library, gone)) hello.library = path_of(library_fd);
-  control_.emplace(std::move(control.ours)).send(encode(hello));
+  LoadRequest load = launch.load;
+  if (std::error_code gone; !fs::exists(load.library, gone)) load.library = path_of(library_fd);
+  control_.emplace(std::move(control.ours)).send(encode(load));
 }
 
-void WorkerProcess::watch(Poller& poller) const {
-  poller.watch(process_->fd());
-  poller.watch(output_->fd());
+void WorkerProcess::prepare_wait(Poller& poller) const {
+  poller.add(process_->fd());
+  poller.add(output_->fd());
   if (manifest_ || !refusal_.empty()) return;
-  poller.watch(control_->fd(), control_->has_unsent());
+  poller.add(control_->fd(), control_->has_unsent());
   poller.wake_by(load_deadline_);
 }
 
 void WorkerProcess::update(const Poller& poller) {
   if (ending_) return;
   if (poller.ready(output_->fd())) output_->read(on_output_);
-  if (!manifest_ && refusal_.empty()) read_welcome();
+  if (!manifest_ && refusal_.empty()) read_load_reply();
   if (!poller.ready(process_->fd())) return;
 
   const std::optional<std::string> how = process_->ending();
@@ -85,14 +85,14 @@ void WorkerProcess::update(const Poller& poller) {
   }
 }
 
-void WorkerProcess::read_welcome() {
+void WorkerProcess::read_load_reply() {
   try {
     control_->flush();
     if (const std::optional<std::string_view> frame = control_->receive()) {
-      Welcome welcome = decode_welcome(*frame);
-      lacked_resources_ = welcome.lacks_resources;
-      if (!welcome.refusal.empty()) return refuse(clip(welcome.refusal, max_error_bytes));
-      manifest_ = std::move(welcome.manifest);
+      LoadReply reply = decode_load_reply(*frame);
+      lacked_resources_ = reply.lacks_resources;
+      if (!reply.refusal.empty()) return refuse(clip(reply.refusal, max_error_bytes));
+      manifest_ = std::move(reply.manifest);
     } else if (Clock::now() >= load_deadline_) {
       refuse(cat("it hung while loading: it timed out after ", format_duration(load_timeout_)));
     }
@@ -107,7 +107,7 @@ void WorkerProcess::refuse(std::string reason) {
 }
 
 void WorkerProcess::kill() {
-  marks_.process().is_being_killed = true;
+  shared_.process().is_being_killed = true;
   process_->kill();
 }
 

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "channel/frame_socket.hpp"
-#include "channel/marks.hpp"
 #include "channel/protocol.hpp"
+#include "channel/shared_state.hpp"
 #include "system/line_reader.hpp"
 #include "system/poller.hpp"
 #include "system/process.hpp"
@@ -19,7 +19,7 @@ namespace jobdock::runner {
 class WorkerProcess {
  public:
   struct Launch {
-    Hello hello;
+    LoadRequest load;
     int library;  // open on the file that `hello` names, which may be deleted by now
     std::filesystem::path directory;
     std::string title;  // shown by ps
@@ -32,10 +32,10 @@ class WorkerProcess {
   WorkerProcess(const Launch& launch, LineReader::OnLine on_output);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
-  ~WorkerProcess() { marks_.process().is_being_killed = true; }
+  ~WorkerProcess() { shared_.process().is_being_killed = true; }
 
   // Call watch() before each wait, and update() after it.
-  void watch(Poller& poller) const;
+  void prepare_wait(Poller& poller) const;
   void update(const Poller& poller);
 
   // Set once the plugin has loaded.
@@ -47,16 +47,16 @@ class WorkerProcess {
 
   void kill();
   int64_t resident_bytes() const { return process_->resident_bytes(); }
-  const Marks& marks() const { return marks_; }
-  FrameSocket& lane(int index) { return lanes_.at(index); }
+  const SharedState& shared() const { return shared_; }
+  FrameSocket& worker(int index) { return workers_.at(index); }
 
  private:
-  void read_welcome();
+  void read_load_reply();
   void refuse(std::string reason);
 
-  Marks marks_;
+  SharedState shared_;
   std::optional<FrameSocket> control_;
-  std::deque<FrameSocket> lanes_;
+  std::deque<FrameSocket> workers_;
   std::optional<LineReader> output_;
   std::optional<Process> process_;
   LineReader::OnLine on_output_;

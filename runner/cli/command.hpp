@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,5 +55,9 @@ struct Command {
   ExitCode (*run)(const Arguments& arguments) = nullptr;
   std::vector<Command> subcommands;
 };
+
+// Runs the command that `words` name, or prints the help or version that they ask for. The first word is the
+// program's own name. Throws BadInput for bad usage, and whatever the command throws.
+ExitCode run_command_line(const Command& program, std::span<const char* const> words);
 
 }  // namespace jobdock::runner

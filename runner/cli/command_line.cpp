@@ -1,9 +1,8 @@
-#include "cli/command_line.hpp"
-
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "cli/command.hpp"
 #include "cli/terminal.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"

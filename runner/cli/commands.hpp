@@ -1,6 +1,7 @@
 // Every command. Each is defined, with its help, in the file that carries it out.
 #pragma once
 
+#include "admin/deploys.hpp"
 #include "cli/command.hpp"
 
 namespace jobdock::runner {
@@ -23,5 +24,14 @@ Command plugin_commands();
 Command schedule_commands();
 Command top_command();
 Command alert_commands();
+
+// Prints the script by which the shell in `arguments` completes the commands and options of `program`.
+ExitCode print_completion(const Command& program, const Arguments& arguments);
+
+// `run` has to call print_completion, since only its author knows the whole program.
+Command completion_command(ExitCode (*run)(const Arguments&));
+
+// Prints what each host changed and refused.
+ExitCode print_fleet_report(const Arguments& arguments, const FleetReport& report);
 
 }  // namespace jobdock::runner

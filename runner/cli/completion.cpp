@@ -1,8 +1,7 @@
-#include "cli/completion.hpp"
-
 #include <string>
 #include <string_view>
 
+#include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"

@@ -2,10 +2,8 @@
 
 #include "admin/failed_rows.hpp"
 #include "cli/commands.hpp"
-#include "cli/progress_line.hpp"
 #include "cli/servers.hpp"
 #include "cli/terminal.hpp"
-#include "cli/text_table.hpp"
 #include "model/text.hpp"
 
 namespace jobdock::runner {

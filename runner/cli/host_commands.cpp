@@ -4,11 +4,8 @@
 #include "admin/hosts.hpp"
 #include "admin/json_text.hpp"
 #include "cli/commands.hpp"
-#include "cli/progress_line.hpp"
-#include "cli/rollout_report.hpp"
 #include "cli/servers.hpp"
 #include "cli/terminal.hpp"
-#include "cli/text_table.hpp"
 #include "host/check.hpp"
 #include "host/run.hpp"
 #include "model/text.hpp"
@@ -80,9 +77,9 @@ ExitCode check(const Arguments& arguments) {
 
 ExitCode reload(const Arguments& arguments) {
   const std::optional<int64_t> canary = arguments.integer("--canary");
-  const RolloutReport report =
+  const FleetReport report =
       reload_hosts(Servers(arguments).redis(), canary, {}, ProgressLine("reloading", "host").callback());
-  return print_rollout(arguments, report);
+  return print_fleet_report(arguments, report);
 }
 
 void print_hosts(const std::vector<HostView>& hosts) {

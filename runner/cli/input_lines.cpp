@@ -46,7 +46,7 @@ void InputLines::read_more() {
   }
   // Another program may have left the stream non-blocking.
   Poller poller;
-  poller.watch(fd_);
+  poller.add(fd_);
   poller.wait();
   std::array<char, block_bytes> block{};
   const int size = checked(static_cast<int>(read(fd_, block.data(), block.size())), "cannot read the input");

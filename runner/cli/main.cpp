@@ -1,6 +1,5 @@
-#include "cli/command_line.hpp"
+#include "cli/command.hpp"
 #include "cli/commands.hpp"
-#include "cli/completion.hpp"
 #include "cli/terminal.hpp"
 #include "model/errors.hpp"
 #include "system/process.hpp"

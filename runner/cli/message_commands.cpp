@@ -1,12 +1,10 @@
 // emit, enqueue and status.
 #include <unistd.h>
 
-#include "admin/event_status.hpp"
 #include "admin/hosts.hpp"
-#include "admin/receipts.hpp"
+#include "admin/messages.hpp"
 #include "cli/commands.hpp"
 #include "cli/input_lines.hpp"
-#include "cli/progress_line.hpp"
 #include "cli/servers.hpp"
 #include "cli/terminal.hpp"
 #include "model/json_scan.hpp"

@@ -3,13 +3,11 @@
 
 #include "admin/hosts.hpp"
 #include "admin/json_text.hpp"
-#include "catalog/trial.hpp"
 #include "cli/commands.hpp"
 #include "cli/new_plugin.hpp"
-#include "cli/rollout_report.hpp"
 #include "cli/servers.hpp"
 #include "cli/terminal.hpp"
-#include "cli/text_table.hpp"
+#include "deploy/try_plugin.hpp"
 #include "model/json_scan.hpp"
 #include "model/text.hpp"
 
@@ -108,7 +106,7 @@ void print_outcome(const Outcome& outcome) {
 }
 
 ExitCode try_job(const Arguments& arguments) {
-  Trial trial{.file = arguments.text("FILE"), .job = arguments.text("JOB"), .data = arguments.text("DATA")};
+  TryRequest trial{.file = arguments.text("FILE"), .job = arguments.text("JOB"), .data = arguments.text("DATA")};
   if (arguments.has("--settings")) trial.settings = arguments.text("--settings");
   trial.shadow = arguments.has("--shadow");
   check_json(trial.data, "the data");
@@ -132,11 +130,11 @@ ExitCode try_job(const Arguments& arguments) {
 }
 
 ExitCode promote(const Arguments& arguments) {
-  return print_rollout(arguments, promote_plugin(Servers(arguments).redis(), arguments.text("NAME")));
+  return print_fleet_report(arguments, promote_plugin(Servers(arguments).redis(), arguments.text("NAME")));
 }
 
 ExitCode roll_back(const Arguments& arguments) {
-  return print_rollout(arguments, roll_back_plugin(Servers(arguments).redis(), arguments.text("NAME")));
+  return print_fleet_report(arguments, roll_back_plugin(Servers(arguments).redis(), arguments.text("NAME")));
 }
 
 }  // namespace

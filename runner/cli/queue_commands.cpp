@@ -1,11 +1,9 @@
 #include "admin/queues.hpp"
 #include "cli/commands.hpp"
-#include "cli/progress_line.hpp"
 #include "cli/servers.hpp"
 #include "cli/terminal.hpp"
-#include "cli/text_table.hpp"
 #include "model/text.hpp"
-#include "store/feed.hpp"
+#include "store/work_list.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -45,7 +43,7 @@ ExitCode show_queues(const Arguments& arguments) {
                queue.oldest_ms == 0 ? "" : rough_duration(queue.oldest_ms), state_of(queue, routes)});
   }
   table.flush();
-  print_line("\ninbox: " + plural(Feed::inbox(servers.redis()).depth(), "message"));
+  print_line("\ninbox: " + plural(WorkList::inbox(servers.redis()).depth(), "message"));
   return ExitCode::success;
 }
 

@@ -1,5 +1,4 @@
-#include "cli/rollout_report.hpp"
-
+#include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "model/text.hpp"
 
@@ -20,7 +19,7 @@ std::string describe(const HostReport& host) {
 
 }  // namespace
 
-ExitCode print_rollout(const Arguments& arguments, const RolloutReport& report) {
+ExitCode print_fleet_report(const Arguments& arguments, const FleetReport& report) {
   if (arguments.json()) {
     print_line(to_json(report).take());
   } else {

@@ -2,7 +2,6 @@
 #include "cli/commands.hpp"
 #include "cli/servers.hpp"
 #include "cli/terminal.hpp"
-#include "cli/text_table.hpp"
 #include "config/zone.hpp"
 #include "model/text.hpp"
 

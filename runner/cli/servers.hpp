@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "archive/failed_jobs.hpp"
 #include "cli/command.hpp"
 #include "config/setup.hpp"
 #include "intake/producer.hpp"
-#include "store/redis.hpp"
+#include "redis/redis.hpp"
+#include "sql/failed_jobs.hpp"
 
 namespace jobdock::runner {
 

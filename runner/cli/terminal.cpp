@@ -69,6 +69,9 @@ std::string escaped(int code, std::string_view bytes) {
   return escape.data();
 }
 
+
+constexpr Millis showing_interval{100};
+
 }  // namespace
 
 void print(std::string_view text) {
@@ -138,6 +141,66 @@ void confirm(const Arguments& arguments, std::string_view action) {
   std::string answer;
   std::getline(std::cin, answer);
   if (answer != "y" && answer != "Y" && answer != "yes") throw Refused("nothing was changed");
+}
+
+TextTable::TextTable(const std::vector<Column>& columns) : widths_(columns.size()) {
+  std::vector<std::string> titles;
+  for (const Column& column : columns) {
+    aligns_.push_back(column.align);
+    titles.push_back(column.title);
+  }
+  add(titles);
+}
+
+void TextTable::add(const std::vector<std::string>& cells) {
+  std::vector<std::string>& row = rows_.emplace_back();
+  for (const std::string& cell : cells) {
+    size_t& width = widths_.at(row.size());
+    row.push_back(cell.empty() ? "-" : printable(cell));
+    width = std::max(width, display_width(row.back()));
+  }
+}
+
+void TextTable::flush() {
+  std::string text;
+  for (const std::vector<std::string>& row : rows_) {
+    for (size_t column = 0; column < row.size(); ++column) {
+      const bool last = column + 1 == row.size();
+      const std::string padding(widths_[column] - display_width(row[column]), ' ');
+      if (aligns_[column] == Align::right) text += padding;
+      text += row[column];
+      if (aligns_[column] == Align::left && !last) text += padding;
+      text += last ? "\n" : "  ";
+    }
+  }
+  rows_.clear();
+  print(text);
+}
+
+ProgressLine::ProgressLine(std::string action, std::string noun)
+    : action_(std::move(action)), noun_(std::move(noun)), on_terminal_(isatty(STDERR_FILENO) != 0) {}
+
+OnProgress ProgressLine::callback() {
+  if (!on_terminal_) return nullptr;
+  return [this](int64_t done, int64_t total) { show(done, total); };
+}
+
+void ProgressLine::show(int64_t done, int64_t total) {
+  // The steps of a small total are few, and each may be the last for a long time.
+  const bool must_show = total > 0 && (done >= total || total < 100);
+  if (!on_terminal_ || (Clock::now() < next_showing_ && !must_show)) return;
+  next_showing_ = Clock::now() + showing_interval;
+  std::string line = cat(action_, ": ", plural(done, noun_));
+  if (total > 0)
+    line = cat(action_, ": ", done, " of ", plural(total, noun_), " (", done * 100 / total, "%)");
+  width_ = std::max(width_, line.size());
+  line.resize(width_, ' ');
+  print_error("\r" + line);
+}
+
+void ProgressLine::erase() {
+  if (width_ > 0) print_error(cat("\r", std::string(width_, ' '), "\r"));
+  width_ = 0;
 }
 
 }  // namespace jobdock::runner

@@ -5,8 +5,11 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cli/command.hpp"
+#include "model/progress.hpp"
+#include "model/units.hpp"
 
 namespace jobdock::runner {
 
@@ -39,5 +42,54 @@ std::string friendly_time(int64_t unix_ms);
 // Returns if --yes was given, or the user agrees to `action`. Throws Refused if the user does not, and
 // BadInput if there is no terminal to ask on.
 void confirm(const Arguments& arguments, std::string_view action);
+
+// Prints aligned columns. A cell may hold any bytes, and shows as "-" if it is empty.
+class TextTable {
+ public:
+  enum class Align { left, right };
+
+  struct Column {
+    std::string title;
+    Align align = Align::left;
+  };
+
+  explicit TextTable(const std::vector<Column>& columns);
+
+  void add(const std::vector<std::string>& cells);
+
+  // Prints the rows that were added since the last call. Later rows may widen a column.
+  void flush();
+
+ private:
+  std::vector<Align> aligns_;
+  std::vector<size_t> widths_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
+// One line on stderr, such as "retrying: 1500 of 300000 rows (0%)", which is rewritten in place and erased
+// when the object ends. It shows only on a terminal.
+class ProgressLine {
+ public:
+  ProgressLine(std::string action, std::string noun);
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() { erase(); }
+
+  // Empty without a terminal, so that no operation counts its rows for nobody. It is valid while the
+  // object is, which for a temporary is to the end of the statement.
+  OnProgress callback();
+
+  // A total of 0 is unknown.
+  void show(int64_t done, int64_t total = 0);
+  // Call it before printing anything else.
+  void erase();
+
+ private:
+  std::string action_;
+  std::string noun_;
+  bool on_terminal_;
+  size_t width_ = 0;
+  Instant next_showing_;
+};
 
 }  // namespace jobdock::runner

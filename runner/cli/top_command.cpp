@@ -11,10 +11,8 @@
 #include "cli/commands.hpp"
 #include "cli/servers.hpp"
 #include "cli/terminal.hpp"
-#include "cli/text_table.hpp"
 #include "model/text.hpp"
 #include "monitor/codec.hpp"
-#include "monitor/decimal.hpp"
 
 namespace jobdock::runner {
 namespace {

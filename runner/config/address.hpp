@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -59,11 +60,27 @@ struct ServerAddress {
   bool operator==(const ServerAddress&) const = default;
 };
 
-// Both take the URLs of docs/configuration.md, resolve a relative path against `base`, and throw BadInput.
+// Both take the URLs of docs/reference/configuration.md, resolve a relative path against `base`, and throw BadInput.
 ServerAddress parse_redis_url(std::string_view url, const std::filesystem::path& base);
 ServerAddress parse_database_url(std::string_view url, const std::filesystem::path& base);
 
 // Throws BadInput unless `name` can stand between the braces that start every Redis key.
 void check_namespace(std::string_view name);
+
+// SCHEME://[USER[:PASSWORD]@][HOST[:PORT],...][/PATH][?NAME=VALUE&...], with each part decoded.
+struct Url {
+  std::string user;
+  std::string password;
+  std::vector<Endpoint> hosts;  // a port that is not given is 0
+  std::string path;             // without its first slash
+  std::map<std::string, std::string> options;
+
+  // Empty if it is not given.
+  std::string option(const std::string& name) const;
+};
+
+// Reads what follows "://". Throws BadInput, in words that quote no part of the text, since a character
+// that was not encoded puts pieces of the password anywhere.
+Url parse_url(std::string_view text, const std::vector<std::string>& known_options);
 
 }  // namespace jobdock::runner

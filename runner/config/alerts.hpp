@@ -55,7 +55,7 @@ struct AlertRule {
   };
 
   std::string_view kind_name() const { return kind_names.at(static_cast<size_t>(kind)); }
-  bool watches(std::string_view subject) const { return subjects.empty() || subjects.contains(subject); }
+  bool covers(std::string_view subject) const { return subjects.empty() || subjects.contains(subject); }
   Names channels_at(int64_t unix_ms) const;
 
   Kind kind = Kind::depth;

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "config/bindings.hpp"
 #include "config/document.hpp"
@@ -33,5 +34,8 @@ Config load_config(const std::filesystem::path& folder, Reader reader);
 // The halves of load_config. Each adds to `problems`, and returns what it could read.
 Setup read_setup(const std::filesystem::path& folder, Reader reader, Problems& problems);
 Bindings read_bindings(const std::filesystem::path& folder, Reader reader, Problems& problems);
+
+// One line for each definition that was added, changed or removed. No line shows a value.
+std::vector<std::string> describe_changes(const Bindings& before, const Bindings& after);
 
 }  // namespace jobdock::runner

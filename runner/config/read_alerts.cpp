@@ -1,11 +1,10 @@
-#include "config/read_alerts.hpp"
-
 #include <Poco/Exception.h>
 #include <Poco/URI.h>
 
 #include <algorithm>
 #include <ctime>
 
+#include "config/read_sections.hpp"
 #include "model/counters.hpp"
 #include "model/text.hpp"
 
@@ -110,7 +109,7 @@ Keys read_condition(const Node& node, AlertRule& rule) {
       rule.hold = 10s;
       return {"queue"};
     case Kind::crashes:
-      rule.threshold = value.integer(1, 1, Mishaps::max_recent);
+      rule.threshold = value.integer(1, 1, PluginFaults::max_recent);
       rule.window = read_window(node["within"], 5min);
       return {"within"};
     case Kind::rollback:

@@ -3,9 +3,7 @@
 #include <list>
 
 #include "config/loader.hpp"
-#include "config/read_alerts.hpp"
-#include "config/read_imports.hpp"
-#include "config/read_schedule.hpp"
+#include "config/read_sections.hpp"
 #include "model/text.hpp"
 #include "system/files.hpp"
 

@@ -1,8 +1,7 @@
-#include "config/read_imports.hpp"
-
 #include <map>
 #include <tuple>
 
+#include "config/read_sections.hpp"
 #include "model/text.hpp"
 
 namespace jobdock::runner {

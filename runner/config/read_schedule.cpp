@@ -1,6 +1,5 @@
-#include "config/read_schedule.hpp"
-
 #include "config/cron.hpp"
+#include "config/read_sections.hpp"
 #include "model/message.hpp"
 #include "model/text.hpp"
 

@@ -1,6 +1,6 @@
 #include "host/check.hpp"
 
-#include "catalog/proposal.hpp"
+#include "deploy/proposal.hpp"
 #include "model/text.hpp"
 #include "system/files.hpp"
 
@@ -10,18 +10,18 @@ CheckReport check_host(const Config& config) {
   const ScratchFolder scratch;
   const Scan scan = Catalog(scratch.path()).scan(config.setup.plugins);
   const Names& queues = config.bindings.routes.queues;
-  const ProbeTerms terms{config.bindings, config.setup.folder};
-  Proposal proposal({}, terms, queues);
-  proposal.add_offers(scan.offers, 0);
+  const ProbeOptions options{config.bindings, config.setup.folder};
+  Proposal proposal({}, options, queues);
+  proposal.add_files(scan.files, 0);
   proposal.examine(nullptr);
 
   CheckReport report{.problems = scan.errors};
   for (const auto& [name, reason] : proposal.refusals())
     report.problems.push_back(cat("plugin ", quote(name), ": ", reason));
-  for (const std::string& need : unmet_needs(config.bindings, queues, proposal.lineup()))
+  for (const std::string& need : unmet_needs(config.bindings, queues, proposal.plugins()))
     report.problems.push_back(need);
-  for (const auto& [name, rollout] : proposal.lineup()) {
-    const PluginVersion& version = *rollout.active;
+  for (const auto& [name, deployed] : proposal.plugins()) {
+    const PluginVersion& version = *deployed.active;
     report.plugins.push_back({name, version.manifest.version, version.copy->sha256, version.jobs()});
   }
   return report;

@@ -1,17 +1,16 @@
 #include "host/host.hpp"
 
-#include "host/remote.hpp"
+#include "host/description.hpp"
 #include "host/service_manager.hpp"
 #include "model/text.hpp"
-#include "store/durability.hpp"
-#include "store/mailbox.hpp"
-#include "store/required_commands.hpp"
+#include "store/deploys.hpp"
+#include "store/server_checks.hpp"
 #include "system/poller.hpp"
 
 namespace jobdock::runner {
 namespace {
 
-constexpr Millis tend_interval{100};
+constexpr Millis maintain_interval{100};
 
 }  // namespace
 
@@ -23,8 +22,8 @@ Host::Host(Config config, const HostOptions& options)
       failed_jobs_(config_.setup.database),
       publisher_(redis_, log_, config_.bindings.routes),
       pools_(redis_, lease_, log_, counters_),
-      stage_(pools_, options.queues),
-      deployer_(config_, redis_, stage_, publisher_, counters_.rollbacks, log_) {
+      switcher_(pools_, options.queues),
+      deployer_(config_, redis_, switcher_, publisher_, counters_.rollbacks, log_) {
   const Setup& setup = config_.setup;
   if (options.watch) watch_.emplace(config_.source, setup.plugins);
   if (setup.private_redis) private_redis_.emplace(setup.redis.file, log_);
@@ -36,44 +35,44 @@ Host::Host(Config config, const HostOptions& options)
             .url();
     log_.info("listening", {{"url", url_}});
   }
-  steering_.emplace(log_, "the host", [this](const std::stop_token& stop) { steer(stop); });
+  main_loop_.emplace(log_, "the host", [this](const std::stop_token& stop) { step(stop); });
 }
 
 Host::~Host() {
   deployer_.stop();
   pools_.drain(Clock::now());
-  steering_.reset();
+  main_loop_.reset();
   commands_.reset();
   // No worker may be left when the lease ends.
   pools_.clear();
 }
 
 void Host::throw_failure() {
-  steering_.reset();
+  main_loop_.reset();
   std::rethrow_exception(failure_);
 }
 
 void Host::reload() {
   reload_wanted_ = true;
-  doorbell_.ring();
+  wakeup_.notify();
 }
 
 void Host::drain() {
   const Millis grace = draining_.exchange(true) ? Millis(0) : config_.setup.shutdown;
   deployer_.stop();
   pools_.drain(Clock::now() + grace);
-  doorbell_.ring();
+  wakeup_.notify();
   tell_service_manager("STOPPING=1", log_);
   log_.info("stopping", {{"grace", format_duration(grace)}});
 }
 
-void Host::steer(const std::stop_token& stop) try {
+void Host::step(const std::stop_token& stop) try {
   if (private_redis_ && !failure_) private_redis_->throw_if_failed();
-  if (started_) return tend(stop);
-  if (draining_ || failure_) return rest(stop, tend_interval);
+  if (started_) return maintain(stop);
+  if (draining_ || failure_) return sleep_for(stop, maintain_interval);
   start(stop);
-} catch (const GivenUp&) {
-  rest(stop, tend_interval);
+} catch (const Cancelled&) {
+  sleep_for(stop, maintain_interval);
 } catch (const PrivateRedisFailed&) {
   fail_to_start();
 } catch (const UnsupportedRedis&) {
@@ -90,7 +89,7 @@ void Host::steer(const std::stop_token& stop) try {
 // With the exception that is being handled.
 void Host::fail_to_start() {
   failure_ = std::current_exception();
-  failed_.ring();
+  failed_.notify();
 }
 
 // After an outage it is called again, and goes on from where it was.
@@ -110,25 +109,25 @@ void Host::start(const std::stop_token& stop) {
   // These come last, since a database that does not answer holds them up.
   archiver_.emplace(redis_, failed_jobs_, log_);
   if (setup.outbox) outbox_.emplace(redis_, *setup.outbox, log_);
-  if (setup.retention != Retention()) sweeper_.emplace(redis_, setup, log_);
+  if (setup.retention != Retention()) retention_.emplace(redis_, setup, log_);
   commands_.emplace(log_, "the host's mailbox",
                     [this](const std::stop_token& token) { answer_a_command(token); });
   while (!pools_.are_in_touch_with_redis() && !draining_ && !stop.stop_requested()) {
     if (private_redis_) private_redis_->throw_if_failed();
-    rest(stop, Millis(1));
+    sleep_for(stop, Millis(1));
   }
   started_ = true;
   log_.info("ready", {{"queues", pools_.workers().size()}, {"lease", lease_.id()}});
   tell_service_manager("READY=1", log_);
 }
 
-void Host::tend(const std::stop_token& stop) {
-  const std::stop_callback on_stop(stop, [this] { doorbell_.ring(); });
+void Host::maintain(const std::stop_token& stop) {
+  const std::stop_callback on_stop(stop, [this] { wakeup_.notify(); });
   Poller poller;
-  poller.watch(doorbell_.fd());
-  poller.wake_by(Clock::now() + tend_interval);
+  poller.add(wakeup_.fd());
+  poller.wake_by(Clock::now() + maintain_interval);
   poller.wait();
-  doorbell_.reset();
+  wakeup_.reset();
   if (draining_) return;
 
   const bool must_reload =
@@ -138,22 +137,22 @@ void Host::tend(const std::stop_token& stop) {
     deployer_.reload(0);
     tell_service_manager("READY=1", log_);
   }
-  importers_->follow(*stage_.plan().bindings);
-  if (deployer_.tend() || must_reload) keeper_->beat();
+  importers_->follow(*switcher_.plan().bindings);
+  if (deployer_.maintain() || must_reload) keeper_->beat();
 }
 
 void Host::answer_a_command(const std::stop_token& stop) {
   const std::string lease = lease_.id();
   const std::optional<std::string> command = Mailbox::of_host(redis_, lease).take(stop);
   if (!command) return;
-  const HostAnswer answer = obey_command(*command, lease, deployer_);
+  const HostAnswer answer = run_host_command(*command, lease, deployer_);
   // Whoever gets the answer must find the new routes and plugins in Redis.
   keeper_->beat();
   if (!answer.request.empty()) Mailbox::of_request(redis_, answer.request).post(answer.text);
 }
 
 std::shared_ptr<const Bindings> Host::bindings() const {
-  const std::shared_ptr<const Bindings> staged = stage_.plan().bindings;
+  const std::shared_ptr<const Bindings> staged = switcher_.plan().bindings;
   return staged ? staged : std::make_shared<const Bindings>(config_.bindings);
 }
 
@@ -161,18 +160,18 @@ std::string Host::describe() const {
   return describe_host({.started_at_ms = started_at_ms_,
                         .url = url_,
                         .draining = draining_,
-                        .stalled = started_ ? pools_.obstacle() : "",
+                        .stalled = started_ ? pools_.stall_reason() : "",
                         .revision = publisher_.revision(),
                         .workers = pools_.workers(),
-                        .lineup = stage_.plan().lineup,
+                        .plugins = switcher_.plan().plugins,
                         .refused = deployer_.refused(),
                         .recent = deployer_.recent(),
-                        .pulse = monitor_->pulse()});
+                        .figures = monitor_->figures()});
 }
 
 std::string Host::why_not_ready() const {
   if (draining_) return "the host is stopping";
-  std::string cause = pools_.obstacle();
+  std::string cause = pools_.stall_reason();
   if (const std::scoped_lock lock(mutex_); cause.empty() && !started_) cause = start_error_;
   if (cause.empty() && !lease_.is_valid(Clock::now())) return "the host is waiting for Redis";
   if (started_) return cause;

@@ -7,21 +7,21 @@
 #include <optional>
 #include <string>
 
-#include "archive/archiver.hpp"
-#include "archive/failed_jobs.hpp"
-#include "archive/sweeper.hpp"
-#include "host/deployer.hpp"
-#include "host/file_watch.hpp"
+#include "deploy/deployer.hpp"
+#include "deploy/file_watch.hpp"
 #include "host/lease_keeper.hpp"
 #include "host/private_redis.hpp"
 #include "host/run.hpp"
 #include "http/server.hpp"
-#include "intake/importers.hpp"
-#include "intake/inbox.hpp"
-#include "intake/outbox_relay.hpp"
-#include "intake/scheduler.hpp"
+#include "intake/sources/inbox.hpp"
+#include "intake/sources/outbox.hpp"
+#include "intake/sources/schedules.hpp"
+#include "intake/sources/sources.hpp"
 #include "monitor/monitor.hpp"
-#include "store/redis.hpp"
+#include "redis/redis.hpp"
+#include "sql/archiver.hpp"
+#include "sql/failed_jobs.hpp"
+#include "sql/retention.hpp"
 #include "system/loop.hpp"
 
 namespace jobdock::runner {
@@ -44,10 +44,10 @@ class Host {
   bool is_drained() const { return draining_ && pools_.are_drained(); }
 
  private:
-  void steer(const std::stop_token& stop);
+  void step(const std::stop_token& stop);
   void fail_to_start();
   void start(const std::stop_token& stop);
-  void tend(const std::stop_token& stop);
+  void maintain(const std::stop_token& stop);
   void answer_a_command(const std::stop_token& stop);
   std::shared_ptr<const Bindings> bindings() const;
   std::string describe() const;
@@ -61,17 +61,17 @@ class Host {
   Redis redis_;
   FailedJobs failed_jobs_;
   Lease lease_;
-  Publisher publisher_;
+  RoutesPublisher publisher_;
   Counters counters_;
   Pools pools_;
-  Stage stage_;
+  PlanSwitcher switcher_;
   Deployer deployer_;
 
   std::atomic<bool> started_ = false;
   std::atomic<bool> draining_ = false;
   std::atomic<bool> reload_wanted_ = false;
-  Doorbell doorbell_;
-  Doorbell failed_;
+  Wakeup wakeup_;
+  Wakeup failed_;
   std::exception_ptr failure_;
   mutable std::mutex mutex_;
   std::string start_error_;  // why the last try failed
@@ -86,9 +86,9 @@ class Host {
   std::optional<OutboxRelay> outbox_;
   std::optional<Importers> importers_;
   std::optional<Scheduler> scheduler_;
-  std::optional<Sweeper> sweeper_;
+  std::optional<RetentionEnforcer> retention_;
   std::optional<Loop> commands_;
-  std::optional<Loop> steering_;
+  std::optional<Loop> main_loop_;
 };
 
 }  // namespace jobdock::runner

@@ -8,7 +8,7 @@
 
 namespace jobdock::runner {
 
-LeaseKeeper::LeaseKeeper(Redis& redis, Lease& lease, Millis length, const Pools& pools, Publisher& publisher,
+LeaseKeeper::LeaseKeeper(Redis& redis, Lease& lease, Millis length, const Pools& pools, RoutesPublisher& publisher,
                          Describe describe, const Log& log)
     : redis_(redis),
       lease_(lease),
@@ -18,7 +18,7 @@ LeaseKeeper::LeaseKeeper(Redis& redis, Lease& lease, Millis length, const Pools&
       publisher_(publisher),
       describe_(std::move(describe)),
       log_(log),
-      trouble_(log, "the lease's renewal"),
+      outage_(log, "the lease's renewal"),
       id_(IdSource().id()) {
   renew();
   timer_ = std::make_unique<Poco::Util::Timer>();
@@ -40,9 +40,9 @@ void LeaseKeeper::beat() {
   try {
     if (may_renew()) renew();
     if (Clock::now() >= reap_from_) reap();
-    trouble_.succeeded();
+    outage_.succeeded();
   } catch (const std::exception& error) {
-    trouble_.failed(error.what());
+    outage_.failed(error.what());
     // After an outage every lease has run out. The hosts that live get the time to renew theirs.
     reap_from_ = Clock::now() + 3 * interval_;
   }
@@ -54,7 +54,7 @@ bool LeaseKeeper::may_renew() {
   if (has_stuck_jobs()) {
     if (lease_.is_valid(Clock::now() - length_ / 10)) return false;
     log_.error("the lease was given up, so that other hosts get its jobs; taking a new one",
-               {{"lease", id_}, {"error", pools_.obstacle()}});
+               {{"lease", id_}, {"error", pools_.stall_reason()}});
     id_ = IdSource().id();
   }
   is_giving_up_ = false;
@@ -63,7 +63,7 @@ bool LeaseKeeper::may_renew() {
 
 // An outage that the heartbeat shares does not count: the pools deliver their outcomes once it is over.
 bool LeaseKeeper::has_stuck_jobs() const {
-  return std::max(pools_.stuck_since(taken_at_), in_touch_since_) < Clock::now() - Pool::patience;
+  return std::max(pools_.stuck_since(taken_at_), in_touch_since_) < Clock::now() - Pool::stuck_after;
 }
 
 void LeaseKeeper::renew() {
@@ -76,7 +76,7 @@ void LeaseKeeper::renew() {
     if (revision) {
       const Instant now = Clock::now();
       if (is_new) taken_at_ = now;
-      if (is_new || trouble_.active() || !lease_.is_valid(now)) in_touch_since_ = now;
+      if (is_new || outage_.active() || !lease_.is_valid(now)) in_touch_since_ = now;
       // Workers stop a little before Redis lets go, so that no job runs on two hosts at once.
       lease_.grant(id_, sent + length_ - length_ / 10);
       if (is_new) pools_.wake();

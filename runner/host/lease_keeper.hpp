@@ -7,10 +7,10 @@
 #include <mutex>
 #include <string>
 
-#include "host/pools.hpp"
-#include "host/publisher.hpp"
-#include "pool/lease.hpp"
-#include "system/trouble.hpp"
+#include "deploy/routes_publisher.hpp"
+#include "pool/plan.hpp"
+#include "pool/pools.hpp"
+#include "system/loop.hpp"
 
 namespace Poco::Util {
 class Timer;
@@ -24,7 +24,7 @@ class LeaseKeeper {
   using Describe = std::function<std::string()>;
 
   // Takes a lease, or throws Outage.
-  LeaseKeeper(Redis& redis, Lease& lease, Millis length, const Pools& pools, Publisher& publisher,
+  LeaseKeeper(Redis& redis, Lease& lease, Millis length, const Pools& pools, RoutesPublisher& publisher,
               Describe describe, const Log& log);
   LeaseKeeper(const LeaseKeeper&) = delete;
   LeaseKeeper& operator=(const LeaseKeeper&) = delete;
@@ -45,12 +45,12 @@ class LeaseKeeper {
   const Millis length_;
   const Millis interval_;
   const Pools& pools_;
-  Publisher& publisher_;
+  RoutesPublisher& publisher_;
   const Describe describe_;
   const Log& log_;
 
   std::mutex mutex_;
-  Trouble trouble_;
+  OutageTracker outage_;
   std::string id_;
   Instant taken_at_;
   Instant in_touch_since_;  // with Redis, and with no gap in the lease

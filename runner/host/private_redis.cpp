@@ -2,10 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <chrono>
 #include <csignal>
+#include <fstream>
+#include <string>
 
-#include "host/torn_end.hpp"
 #include "model/text.hpp"
 #include "system/files.hpp"
 #include "system/line_reader.hpp"
@@ -18,7 +22,35 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Millis start_patience = std::chrono::seconds(5);
+// Each line of the manifest is "file NAME seq NUMBER type LETTER". Redis appends to the last of type "i".
+fs::path file_in_use(const fs::path& manifest) {
+  std::ifstream lines(manifest);
+  fs::path last;
+  for (std::string name, type, other; lines >> other >> name >> other >> other >> other >> type;) {
+    if (type == "i") last = manifest.parent_path() / name;
+  }
+  return last;
+}
+
+// Every command ends in CRLF, so what follows the last one is part of no whole command.
+uintmax_t size_up_to_last_crlf(const fs::path& file, uintmax_t size) {
+  constexpr uintmax_t step = uintmax_t{64} << 10;
+  const Descriptor input = open_file(file, O_RDONLY);
+  for (uintmax_t end = size; end > 1;) {
+    std::string bytes(std::min(step, end), '\0');
+    const uintmax_t start = end - bytes.size();
+    checked(static_cast<int>(pread(input.get(), bytes.data(), bytes.size(), static_cast<off_t>(start))),
+            "cannot read " + file.string());
+    if (const size_t found = bytes.rfind("\r\n"); found != std::string::npos) return start + found + 2;
+    end = start + 1;  // a CRLF may lie across two steps
+  }
+  return 0;
+}
+
+
+namespace fs = std::filesystem;
+
+constexpr Millis start_timeout = std::chrono::seconds(5);
 // Of a server that has served before, and so may lack memory or disk for a moment only.
 constexpr int max_failed_starts = 5;
 
@@ -33,7 +65,7 @@ Descriptor lock_folder(const fs::path& folder) {
                                    R"(; stop it, or give this one "redis": "unix:)",
                                    (folder / "redis.sock").string(), "\""));
     }
-    rest({}, Millis(10));
+    sleep_for({}, Millis(10));
   }
   return lock;
 }
@@ -58,11 +90,37 @@ std::string remedy(const fs::path& folder, std::string_view last_line) {
   if (last_line.starts_with("setpriv:")) return "; install the package redis-server";
   if (!fs::exists(manifest_in(folder))) return "";
   return cat("; if its files are damaged, copy ", folder.string(), ", and then restore a backup as ",
-             "docs/deployment.md says, or run `redis-check-aof --fix ", manifest_in(folder).string(),
+             "docs/guides/deployment.md says, or run `redis-check-aof --fix ", manifest_in(folder).string(),
              "`, which drops every write from the damage on");
 }
 
 }  // namespace
+
+fs::path manifest_in(const fs::path& folder) {
+  return folder / "appendonlydir/appendonly.aof.manifest";
+}
+
+// What stays may end within a command or a transaction, which Redis drops by itself.
+std::optional<TornEnd> cut_torn_end(const fs::path& folder) {
+  const fs::path file = file_in_use(manifest_in(folder));
+  if (!fs::is_regular_file(file)) return std::nullopt;
+  const uintmax_t size = fs::file_size(file);
+  const uintmax_t sound = size_up_to_last_crlf(file, size);
+  if (sound == size) return std::nullopt;
+
+  const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  const fs::path copy = folder / cat(file.filename().string(), ".torn-", now.time_since_epoch().count());
+  // Under another name until it is whole.
+  const fs::path draft = folder / "torn.draft";
+  if (std::error_code error; !fs::copy_file(file, draft, fs::copy_options::overwrite_existing, error)) {
+    fs::remove(draft);
+    throw std::system_error(error, cat("cannot copy ", file.string(), " before its torn end is cut off"));
+  }
+  checked(fsync(open_file(draft, O_RDONLY).get()), "cannot write " + draft.string());
+  fs::rename(draft, copy);
+  fs::resize_file(file, sound);
+  return TornEnd{file, size - sound, copy};
+}
 
 PrivateRedis::PrivateRedis(fs::path socket, const Log& log)
     : socket_(std::move(socket)),
@@ -70,7 +128,7 @@ PrivateRedis::PrivateRedis(fs::path socket, const Log& log)
       lock_(lock_folder(socket_.parent_path())),
       thread_([this](const std::stop_token& stop) { supervise(stop); }) {
   std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, start_patience, [this] { return has_served_ || !failure_.empty(); });
+  changed_.wait_for(lock, start_timeout, [this] { return has_served_ || !failure_.empty(); });
   lock.unlock();
   throw_if_failed();
 }
@@ -81,7 +139,7 @@ void PrivateRedis::throw_if_failed() const {
 }
 
 void PrivateRedis::supervise(const std::stop_token& stop) {
-  for (int failed_starts = 0; !stop.stop_requested(); rest(stop, Millis(500))) {
+  for (int failed_starts = 0; !stop.stop_requested(); sleep_for(stop, Millis(500))) {
     const Ending ending = run_server(stop);
     if (stop.stop_requested()) return;
     failed_starts = ending.has_served ? 0 : failed_starts + 1;
@@ -107,8 +165,8 @@ PrivateRedis::Ending PrivateRedis::run_server(const std::stop_token& stop) try {
                   .descriptors = {pipe.theirs.get(), pipe.theirs.get(), lock_.get()},
                   .own_group = true});
   pipe.theirs.reset();
-  const Doorbell doorbell;
-  const std::stop_callback on_stop(stop, [&] { doorbell.ring(); });
+  const Wakeup wakeup;
+  const std::stop_callback on_stop(stop, [&] { wakeup.notify(); });
 
   std::string last_line;
   bool is_serving = false;
@@ -123,13 +181,13 @@ PrivateRedis::Ending PrivateRedis::run_server(const std::stop_token& stop) try {
   LineReader output(std::move(pipe.ours));
   Poller poller;
   for (Instant kill_at = never; !server.ending() && Clock::now() < kill_at;) {
-    poller.watch(server.fd());
-    poller.watch(output.fd());
-    poller.watch(kill_at == never ? doorbell.fd() : -1);
+    poller.add(server.fd());
+    poller.add(output.fd());
+    poller.add(kill_at == never ? wakeup.fd() : -1);
     poller.wake_by(kill_at);
     poller.wait();
     output.read(on_line);
-    if (poller.ready(doorbell.fd())) {
+    if (poller.ready(wakeup.fd())) {
       server.signal(SIGTERM);
       kill_at = Clock::now() + std::chrono::seconds(10);
     }

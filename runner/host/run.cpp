@@ -11,7 +11,7 @@
 #include "host/host.hpp"
 #include "model/text.hpp"
 #include "system/descendants.hpp"
-#include "system/memory.hpp"
+#include "system/machine.hpp"
 #include "system/poller.hpp"
 
 namespace jobdock::runner {
@@ -55,8 +55,8 @@ void run_host(Config config, const HostOptions& options) {
   Host host(std::move(config), options);
   Poller poller;
   for (bool draining = false; !host.is_drained();) {
-    poller.watch(signals.get());
-    poller.watch(host.failure_fd());
+    poller.add(signals.get());
+    poller.add(host.failure_fd());
     if (draining) poller.wake_by(Clock::now() + Millis(5));
     poller.wait();
     if (poller.ready(host.failure_fd())) host.throw_failure();

@@ -1,8 +1,7 @@
-#include "http/documents.hpp"
-
 #include <algorithm>
 #include <array>
 
+#include "http/routes.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 

@@ -33,7 +33,7 @@ std::string head_of(int status, const NamedTexts& headers, bool keep_alive) {
 void Exchange::write(std::string_view text) {
   if (written_.size() >= part_bytes && request().method == "GET") {
     // Its length is unknown, so the end of the connection is its end.
-    outlet_(begun_ ? written_ : head_of(200, headers_, false) + written_);
+    send_part_(begun_ ? written_ : head_of(200, headers_, false) + written_);
     begun_ = true;
     written_.clear();
   }
@@ -68,7 +68,7 @@ void Exchange::refuse(const Problem& problem) {
 
 void Exchange::conclude(int status, NamedTexts headers) {
   headers.emplace_back("Content-Length", cat(unsent_bytes_ + written_.size()));
-  answer_ = {head_of(status, headers, arrival_.keep_alive), arrival_.keep_alive};
+  answer_ = {head_of(status, headers, whole_.keep_alive), whole_.keep_alive};
   if (request().method != "HEAD") answer_.bytes += written_;
 }
 

@@ -27,13 +27,13 @@ class Exchange {
  public:
   // Sends a part of an answer before it returns. It throws ClientGone, or, if it has sent nothing yet, a
   // Problem.
-  using Outlet = std::function<void(std::string_view bytes)>;
+  using PartSender = std::function<void(std::string_view bytes)>;
 
-  explicit Exchange(Arrival arrival, Outlet outlet = {})
-      : arrival_(std::move(arrival)), outlet_(std::move(outlet)) {}
+  explicit Exchange(WholeRequest whole, PartSender send_part = {})
+      : whole_(std::move(whole)), send_part_(std::move(send_part)) {}
 
-  const Request& request() const { return arrival_.request; }
-  std::string take_body() { return std::exchange(arrival_.body, {}); }
+  const Request& request() const { return whole_.request; }
+  std::string take_body() { return std::exchange(whole_.body, {}); }
 
   // Gives the answer these headers, instead of JSON's Content-Type.
   void describe(NamedTexts headers) { headers_ = std::move(headers); }
@@ -50,8 +50,8 @@ class Exchange {
  private:
   void conclude(int status, NamedTexts headers);
 
-  Arrival arrival_;
-  Outlet outlet_;
+  WholeRequest whole_;
+  PartSender send_part_;
   NamedTexts headers_{{"Content-Type", "application/json"}};
   std::string written_;      // and not yet sent
   size_t unsent_bytes_ = 0;  // written, and dropped

@@ -1,8 +1,7 @@
-#include "http/failed_routes.hpp"
-
 #include "admin/causes.hpp"
 #include "admin/failed_rows.hpp"
 #include "admin/search.hpp"
+#include "http/routes.hpp"
 #include "intake/producer.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"

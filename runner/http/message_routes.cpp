@@ -1,8 +1,6 @@
-#include "http/message_routes.hpp"
-
-#include "admin/event_status.hpp"
-#include "admin/receipts.hpp"
+#include "admin/messages.hpp"
 #include "http/problem.hpp"
+#include "http/routes.hpp"
 #include "intake/producer.hpp"
 #include "model/json_scan.hpp"
 #include "model/text.hpp"

@@ -1,8 +1,7 @@
-#include "http/monitor_routes.hpp"
-
 #include "admin/alerts.hpp"
 #include "admin/history.hpp"
 #include "admin/rates.hpp"
+#include "http/routes.hpp"
 #include "intake/producer.hpp"
 #include "monitor/metrics.hpp"
 

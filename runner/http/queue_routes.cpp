@@ -1,9 +1,7 @@
-#include "http/queue_routes.hpp"
-
-#include "admin/queue_jobs.hpp"
 #include "admin/queues.hpp"
+#include "http/routes.hpp"
 #include "intake/producer.hpp"
-#include "store/feed.hpp"
+#include "store/work_list.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -23,7 +21,7 @@ void get_queue_jobs(const RouteCall& call) {
 }
 
 void get_inbox(const RouteCall& call) {
-  call.write(JsonObject().number("depth", Feed::inbox(call.services.redis).depth()).take());
+  call.write(JsonObject().number("depth", WorkList::inbox(call.services.redis).depth()).take());
 }
 
 template <class Operation, class... Arguments>

@@ -129,7 +129,7 @@ bool keeps_alive(const HTTPRequest& head) {
 
 }  // namespace
 
-std::optional<Arrival> RequestReader::next(const Screen& wants_body) {
+std::optional<WholeRequest> RequestReader::next(const BodyFilter& wants_body) {
   std::string_view input = input_;
   while (part_ != Part::end && read_part(input, wants_body)) searched_ = 0;
   // A new string, so that an idle connection keeps no memory.
@@ -138,15 +138,15 @@ std::optional<Arrival> RequestReader::next(const Screen& wants_body) {
   part_ = Part::head;
   head_bytes_ = trailer_bytes_ = 0;
   invite_ = false;
-  return std::exchange(arrival_, {});
+  return std::exchange(whole_, {});
 }
 
-bool RequestReader::read_part(std::string_view& input, const Screen& wants_body) {
+bool RequestReader::read_part(std::string_view& input, const BodyFilter& wants_body) {
   if (part_ == Part::head) return read_head(input, wants_body);
   return part_ == Part::body || part_ == Part::chunk ? read_data(input) : read_chunk_line(input);
 }
 
-bool RequestReader::read_head(std::string_view& input, const Screen& wants_body) {
+bool RequestReader::read_head(std::string_view& input, const BodyFilter& wants_body) {
   // Some clients send a line end after a body.
   input.remove_prefix(std::min(input.find_first_not_of("\r\n"), input.size()));
   size_t end = input.find('\n', searched_);
@@ -160,7 +160,7 @@ bool RequestReader::read_head(std::string_view& input, const Screen& wants_body)
 
   HTTPRequest head;
   head_bytes_ = end + 1;
-  arrival_.request = parse_head(input.substr(0, head_bytes_), head);
+  whole_.request = parse_head(input.substr(0, head_bytes_), head);
   check_framing(input.substr(0, head_bytes_), head);
   input.remove_prefix(head_bytes_);
 
@@ -168,8 +168,8 @@ bool RequestReader::read_head(std::string_view& input, const Screen& wants_body)
   const uint64_t length = head.hasContentLength() ? parse_length(head.get("Content-Length"), 10) : 0;
   const bool has_body = chunked || length > 0;
   part_ = Part::end;
-  if (has_body && !wants_body(arrival_.request)) return true;
-  arrival_.keep_alive = keeps_alive(head);
+  if (has_body && !wants_body(whole_.request)) return true;
+  whole_.keep_alive = keeps_alive(head);
   if (!has_body) return true;
 
   expect_data(length);
@@ -183,7 +183,7 @@ bool RequestReader::read_head(std::string_view& input, const Screen& wants_body)
 
 bool RequestReader::read_data(std::string_view& input) {
   const std::string_view data = input.substr(0, expected_);
-  arrival_.body += data;
+  whole_.body += data;
   input.remove_prefix(data.size());
   expected_ -= data.size();
   if (expected_ > 0) return false;
@@ -216,7 +216,7 @@ bool RequestReader::read_chunk_line(std::string_view& input) {
 }
 
 void RequestReader::expect_data(uint64_t bytes) {
-  if (bytes > max_body_bytes - arrival_.body.size()) {
+  if (bytes > max_body_bytes - whole_.body.size()) {
     throw Problem(413, "the body is larger than the limit of 16 MiB; send the messages in several requests");
   }
   expected_ = bytes;

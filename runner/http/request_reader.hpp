@@ -15,7 +15,7 @@ namespace jobdock::runner {
 inline constexpr size_t small_request_bytes = size_t{64} << 10;
 
 // A request of which nothing more needs to be read.
-struct Arrival {
+struct WholeRequest {
   Request request;
   std::string body;
   bool keep_alive = false;  // another request may follow on its connection
@@ -25,27 +25,27 @@ struct Arrival {
 class RequestReader {
  public:
   // Decides by its head whether a request's body is worth reading. If not, the request arrives without one.
-  using Screen = std::function<bool(const Request&)>;
+  using BodyFilter = std::function<bool(const Request&)>;
 
   void add(std::string_view bytes) { input_ += bytes; }
 
   // The next request, once it is whole. Throws Problem; then the reader is of no more use.
-  std::optional<Arrival> next(const Screen& wants_body);
+  std::optional<WholeRequest> next(const BodyFilter& wants_body);
 
   // True once for each request whose client waits for "100 Continue".
-  bool take_invitation() { return std::exchange(invite_, false); }
+  bool take_continue() { return std::exchange(invite_, false); }
 
   // The method of the request that is being read, once its head is there.
-  const std::string& method() const { return arrival_.request.method; }
+  const std::string& method() const { return whole_.request.method; }
   bool has_begun() const { return part_ != Part::head || !input_.empty(); }
-  size_t bytes_held() const { return input_.size() + head_bytes_ + arrival_.body.size(); }
+  size_t bytes_held() const { return input_.size() + head_bytes_ + whole_.body.size(); }
 
  private:
   enum class Part { head, body, chunk_size, chunk, chunk_end, trailers, end };
 
   // Each takes what it can from the front of `input`, and returns false if it needs more.
-  bool read_part(std::string_view& input, const Screen& wants_body);
-  bool read_head(std::string_view& input, const Screen& wants_body);
+  bool read_part(std::string_view& input, const BodyFilter& wants_body);
+  bool read_head(std::string_view& input, const BodyFilter& wants_body);
   bool read_data(std::string_view& input);
   bool read_chunk_line(std::string_view& input);
 
@@ -58,7 +58,7 @@ class RequestReader {
   size_t trailer_bytes_ = 0;
   size_t expected_ = 0;  // more bytes of the body or the chunk
   bool invite_ = false;
-  Arrival arrival_;
+  WholeRequest whole_;
 };
 
 }  // namespace jobdock::runner

@@ -4,14 +4,9 @@
 #include <iterator>
 
 #include "admin/bindings.hpp"
+#include "admin/deploys.hpp"
 #include "admin/hosts.hpp"
-#include "admin/rollout.hpp"
-#include "http/documents.hpp"
-#include "http/failed_routes.hpp"
-#include "http/message_routes.hpp"
-#include "http/monitor_routes.hpp"
 #include "http/problem.hpp"
-#include "http/queue_routes.hpp"
 #include "intake/producer.hpp"
 #include "monitor/monitor.hpp"
 
@@ -54,7 +49,7 @@ void get_plugins(const RouteCall& call) {
   call.write(to_json(list_plugins(call.services.redis)));
 }
 
-void answer_with(const RouteCall& call, const RolloutReport& report) {
+void answer_with(const RouteCall& call, const FleetReport& report) {
   if (report.error.empty()) return call.write(to_json(report).take());
   Problem problem(409, report.error);
   problem.members = to_json(report);

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@
 #include "http/memory_budget.hpp"
 #include "http/parameters.hpp"
 #include "http/server.hpp"
+#include "model/embedded_file.hpp"
 
 namespace jobdock::runner {
 
@@ -60,5 +62,20 @@ void refuse_parameters(const RouteCall& call);
 
 // The first pattern that fits a path owns it.
 std::vector<Route> api_routes();
+
+std::vector<Route> message_routes();
+
+std::vector<Route> queue_routes();
+
+std::vector<Route> failed_routes();
+
+std::vector<Route> monitor_routes();
+
+// Made by the build.
+std::span<const EmbeddedFile> document_files();
+
+void get_dashboard(const RouteCall& call);
+void get_dashboard_file(const RouteCall& call);
+void get_openapi(const RouteCall& call);
 
 }  // namespace jobdock::runner

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "http/api.hpp"
-#include "http/gate.hpp"
+#include "http/connection_loop.hpp"
 #include "http/silence_detector.hpp"
 #include "intake/producer.hpp"
 #include "model/text.hpp"
@@ -16,7 +16,7 @@ namespace {
 
 namespace net = Poco::Net;
 
-constexpr int backlog = 4096;
+constexpr int listen_queue_length = 4096;
 // For the copies that are made of bodies. The gate bounds the bodies themselves.
 constexpr size_t max_working_bytes = size_t{192} << 20;
 constexpr size_t exempt_working_bytes = size_t{512} << 10;
@@ -26,7 +26,7 @@ net::ServerSocket listen_on(const HttpSetup& setup) {
     net::ServerSocket socket;
     // Without SO_REUSEPORT, under which a second host would silently share the port.
     socket.bind(net::SocketAddress(setup.host, setup.port), true, false);
-    socket.listen(backlog);
+    socket.listen(listen_queue_length);
     socket.setBlocking(false);
     // Connections inherit it.
     socket.setNoDelay(true);
@@ -50,8 +50,8 @@ class HttpServer::Running {
         producer_(redis_, &log),
         api_(setup.tokens, {redis_, failed_jobs, producer_, monitor, log, memory_, std::move(readiness)}),
         listener_(listen_on(setup)),
-        gate_(listener_.impl()->sockfd(), api_, detector_, log),
-        thread_([this](const std::stop_token& stop) { gate_.run(stop); }) {}
+        loop_(listener_.impl()->sockfd(), api_, detector_, log),
+        thread_([this](const std::stop_token& stop) { loop_.run(stop); }) {}
 
   std::string url() const { return "http://" + listener_.address().toString(); }
 
@@ -62,7 +62,7 @@ class HttpServer::Running {
   MemoryBudget memory_{max_working_bytes, exempt_working_bytes};
   Api api_;
   net::ServerSocket listener_;
-  Gate gate_;
+  ConnectionLoop loop_;
   std::jthread thread_;
 };
 

@@ -26,7 +26,7 @@ void SilenceDetector::before_call() {
 
 void SilenceDetector::step(const std::stop_token& stop) {
   if (!is_silent()) {
-    rest(stop, ping_interval);
+    sleep_for(stop, ping_interval);
     if (!was_called_.exchange(false) || stop.stop_requested()) return;
     silent_from_ = Clock::now() + answer_limit;
   }

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <stop_token>
 
-#include "store/redis.hpp"
+#include "redis/redis.hpp"
 #include "system/log.hpp"
 #include "system/loop.hpp"
 

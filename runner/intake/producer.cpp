@@ -30,7 +30,7 @@ void Producer::check(const Message& message) {
 
 std::vector<Receipt> Producer::send(std::span<const Message> messages) {
   if (messages.empty()) return {};
-  return *admit([&](Routing& routing) {
+  return *enqueue([&](Routing& routing) {
     for (const Message& message : messages) {
       routing.add(message);
       routing.check_size();
@@ -43,8 +43,8 @@ Receipt Producer::send(const Message& message) {
 }
 
 // Routes by the revision that it knows, and lets the script tell if that is stale: one round trip, as a rule.
-std::optional<std::vector<Receipt>> Producer::admit(const Fill& fill, const FeedHead* inbox,
-                                                    const Admission::Bookmark* bookmark) {
+std::optional<std::vector<Receipt>> Producer::enqueue(const Fill& fill, const ListHead* inbox,
+                                                    const EnqueueBatch::Bookmark* bookmark) {
   for (std::shared_ptr<const Revision> revision = known_routes();; revision = routes()) {
     Routing routing(revision->routes);
     try {
@@ -53,9 +53,9 @@ std::optional<std::vector<Receipt>> Producer::admit(const Fill& fill, const Feed
       if (routes()->id == revision->id) throw;
       continue;
     }
-    const Admission::Result::Kind kind = routing.submit(redis_, {revision->id, inbox, bookmark});
-    if (kind == Admission::Result::Kind::routes_changed) continue;
-    if (kind == Admission::Result::Kind::source_changed) return std::nullopt;
+    const EnqueueBatch::Result::Kind kind = routing.submit(redis_, {revision->id, inbox, bookmark});
+    if (kind == EnqueueBatch::Result::Kind::routes_changed) continue;
+    if (kind == EnqueueBatch::Result::Kind::source_changed) return std::nullopt;
     if (log_ != nullptr) routing.report(*log_);
     return std::move(routing).receipts();
   }

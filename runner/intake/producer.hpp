@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "intake/routing.hpp"
+#include "redis/redis.hpp"
 #include "store/published_routes.hpp"
-#include "store/redis.hpp"
 #include "system/log.hpp"
 
 namespace jobdock::runner {
@@ -45,8 +45,8 @@ class Producer {
   // Queues what `fill` adds, and removes as many `inbox` entries or moves the bookmark in the same step. If
   // the routes prove to have changed, `fill` is called again. Returns nothing if another host was first.
   using Fill = std::function<void(Routing& routing)>;
-  std::optional<std::vector<Receipt>> admit(const Fill& fill, const FeedHead* inbox = nullptr,
-                                            const Admission::Bookmark* bookmark = nullptr);
+  std::optional<std::vector<Receipt>> enqueue(const Fill& fill, const ListHead* inbox = nullptr,
+                                            const EnqueueBatch::Bookmark* bookmark = nullptr);
 
   Redis& redis() const { return redis_; }
   const Log* log() const { return log_; }

@@ -1,9 +1,10 @@
 #include "intake/routing.hpp"
 
+#include <Poco/Checksum.h>
+
 #include <algorithm>
 #include <optional>
 
-#include "intake/sampling.hpp"
 #include "model/json.hpp"
 #include "model/json_scan.hpp"
 #include "model/text.hpp"
@@ -102,7 +103,7 @@ void Routing::add_or_refuse(const Message& message, std::string_view marker) {
 void Routing::refuse(Failure failure, std::string_view marker) {
   failure.key = ids_.id();
   if (failure.trace_id.empty()) failure.trace_id = ids_.trace_id();
-  admission_.add({.marker = marker, .failure = &failure});
+  batch_.add({.marker = marker, .failure = &failure});
   items_.push_back({.receipt = {failure.event_id, failure.trace_id},
                     .event = failure.event,
                     .job = failure.job,
@@ -127,7 +128,7 @@ void Routing::revive(const Failure& failure, std::string_view marker) {
                       .job = failure.job,
                       .trace_id = failure.trace_id,
                       .data = failure.data};
-  admission_.add({.marker = marker,
+  batch_.add({.marker = marker,
                   .event = failure.event,
                   .event_id = failure.event_id,
                   .track = record.track,
@@ -138,18 +139,18 @@ void Routing::revive(const Failure& failure, std::string_view marker) {
 }
 
 void Routing::pass_memory_limit() {
-  admission_.pass_memory_limit();
+  batch_.pass_memory_limit();
   spares_status_ = true;
 }
 
 void Routing::check_size() const {
-  if (admission_.jobs() <= max_sent_jobs && admission_.bytes() <= max_sent_bytes) return;
+  if (batch_.jobs() <= max_sent_jobs && batch_.bytes() <= max_sent_bytes) return;
   throw TooLarge(cat("the messages make over ", max_sent_jobs, " jobs or ", max_sent_bytes >> 20,
                      " MiB, the limits for one call; send fewer at a time"));
 }
 
-Admission::Result::Kind Routing::submit(Redis& redis, const Admission::Terms& terms) {
-  const Admission::Result result = std::move(admission_).submit(redis, terms);
+EnqueueBatch::Result::Kind Routing::submit(Redis& redis, const EnqueueBatch::Conditions& conditions) {
+  const EnqueueBatch::Result result = std::move(batch_).submit(redis, conditions);
   for (const size_t index : result.handed_before) items_.at(index).handed_before = true;
   for (const size_t index : result.duplicates) {
     Receipt& receipt = items_.at(index).receipt;
@@ -197,7 +198,7 @@ void Routing::add_event(const Message& message, std::string_view marker) {
   const Event& event = routes_.events.find(message.event)->second;
   Receipt receipt = receipt_for(message);
   // An id that was made here cannot come again, so Redis need not remember it.
-  Admission::Entry entry{.marker = marker,
+  EnqueueBatch::Entry entry{.marker = marker,
                          .event = message.event,
                          .event_id = receipt.id,
                          .dedupe = message.id.empty() || !message.dedupes ? Millis(0) : event.dedupe,
@@ -228,7 +229,7 @@ void Routing::add_event(const Message& message, std::string_view marker) {
                            .trace_id = receipt.trace_id,
                            .data = message.data}});
   }
-  admission_.add(entry);
+  batch_.add(entry);
   items_.push_back({.receipt = std::move(receipt), .event = message.event});
 }
 
@@ -236,8 +237,20 @@ void Routing::add_job(const Message& message, std::string_view marker) {
   Receipt receipt = receipt_for(message);
   const Record record{
       .id = receipt.id, .job = message.job, .trace_id = receipt.trace_id, .data = message.data};
-  admission_.add({.marker = marker, .jobs = {{message.queue, message.delay, record}}});
+  batch_.add({.marker = marker, .jobs = {{message.queue, message.delay, record}}});
   items_.push_back({.receipt = std::move(receipt), .job = message.job, .queue = message.queue});
+}
+
+bool is_in_sample(const Sample& sample, std::string_view value) {
+  Poco::Checksum crc(Poco::Checksum::TYPE_CRC32);
+  crc.update(value.data(), static_cast<unsigned>(value.size()));
+  return static_cast<int>(crc.checksum() % Sample::all) < sample.share;
+}
+
+bool is_field_in_sample(const Sample& sample, std::string_view json) {
+  if (json.starts_with('"') && json.size() > 2) return is_in_sample(sample, decode_json_string(json));
+  const bool is_number = json.find_first_of("-0123456789") == 0;
+  return is_number ? is_in_sample(sample, canonical_scalar(json)) : sample.share == Sample::all;
 }
 
 }  // namespace jobdock::runner

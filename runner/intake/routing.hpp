@@ -1,3 +1,4 @@
+// From messages to jobs.
 #pragma once
 
 #include <string>
@@ -9,7 +10,7 @@
 #include "model/failure.hpp"
 #include "model/ids.hpp"
 #include "model/message.hpp"
-#include "store/admission.hpp"
+#include "store/enqueue.hpp"
 #include "system/log.hpp"
 
 namespace jobdock::runner {
@@ -52,12 +53,12 @@ class Routing {
   void pass_memory_limit();
 
   // Whether it holds as much as one script should do.
-  bool is_long() const { return admission_.is_long(); }
+  bool is_long() const { return batch_.is_long(); }
   // Throws TooLarge if it holds more than may be sent together.
   void check_size() const;
 
   // Only a result of `admitted` has queued anything. Call it once.
-  Admission::Result::Kind submit(Redis& redis, const Admission::Terms& terms);
+  EnqueueBatch::Result::Kind submit(Redis& redis, const EnqueueBatch::Conditions& conditions);
 
   // After submit: one line, and one receipt, for each message.
   void report(const Log& log) const;
@@ -79,7 +80,7 @@ class Routing {
 
   const Routes& routes_;
   IdSource ids_;
-  Admission admission_;
+  EnqueueBatch batch_;
   std::vector<Item> items_;
   bool spares_status_ = false;
 };
@@ -89,5 +90,11 @@ size_t memory_to_send(const Routes& routes, size_t messages, size_t bytes);
 
 // Why the routes cannot take a message; empty if they can.
 std::string routing_problem(const Routes& routes, const Message& message);
+
+// Whether the share holds this value. Producers compute the same, so the formula must never change.
+bool is_in_sample(const Sample& sample, std::string_view value);
+// The same for a field of data, as written. One that is empty, or no string or number, is in no share but
+// all.
+bool is_field_in_sample(const Sample& sample, std::string_view json);
 
 }  // namespace jobdock::runner

@@ -23,7 +23,7 @@ void AttemptCounter::add_to(Attempts& total) const {
   add_shared(total.runs, counted_.runs);
 }
 
-void Mishaps::add(const std::string& plugin, std::string cause) {
+void PluginFaults::add(const std::string& plugin, std::string cause) {
   const std::scoped_lock lock(mutex_);
   Entry& entry = entries_[plugin];
   ++entry.tally.total;
@@ -32,7 +32,7 @@ void Mishaps::add(const std::string& plugin, std::string cause) {
   if (std::ssize(entry.times) > max_recent) entry.times.pop_front();
 }
 
-ByName<Mishaps::Tally> Mishaps::tally(Instant recent_from) const {
+ByName<PluginFaults::Tally> PluginFaults::tally(Instant recent_from) const {
   const std::scoped_lock lock(mutex_);
   ByName<Tally> tallies;
   for (const auto& [plugin, entry] : entries_) {

@@ -81,7 +81,7 @@ struct JobSource {
 };
 
 // Mishaps of one kind, by plugin.
-class Mishaps {
+class PluginFaults {
  public:
   // No more than this many of a plugin's count as recent.
   static constexpr int max_recent = 1000;
@@ -113,8 +113,8 @@ class Counters {
   AttemptCounter& of(const JobSource& source);
   void each_source(const Visit& visit) const;
 
-  Mishaps crashes;  // of worker processes, also while they load
-  Mishaps rollbacks;
+  PluginFaults crashes;  // of worker processes, also while they load
+  PluginFaults rollbacks;
 
  private:
   mutable std::mutex mutex_;

@@ -1,7 +1,7 @@
 // A job as Redis stores it: a small versioned header, and the untouched data.
 //
 // The first three fields are the stamp, which only scripts write; the rest is the body. The layout is
-// a stored format that store/scripts/prelude.lua also reads; docs/internals.md describes it.
+// a stored format that store/scripts/prelude.lua also reads; docs/reference/formats.md describes it.
 #pragma once
 
 #include <cstdint>

@@ -1,6 +1,9 @@
 // Building messages from text that users wrote.
 #pragma once
 
+#include <array>
+#include <charconv>
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <optional>
@@ -57,6 +60,14 @@ std::vector<std::string_view> names_of(const Map& map) {
   names.reserve(map.size());
   for (const auto& entry : map) names.emplace_back(entry.first);
   return names;
+}
+
+// Rounded to so many places, without an exponent or trailing zeros, whatever the locale.
+inline std::string decimal(double number, int places = 4) {
+  const double scale = std::pow(10, places);
+  std::array<char, 400> text{};
+  const double rounded = std::round(number * scale) / scale;
+  return {text.data(), std::to_chars(text.begin(), text.end(), rounded, std::chars_format::fixed).ptr};
 }
 
 }  // namespace jobdock::runner

@@ -25,14 +25,14 @@ std::string escaped(std::string text, Format format) {
   return text;
 }
 
-std::string origin(const Sender& sender) {
-  return cat("namespace ", sender.name_space, ", told by ", sender.host);
+std::string origin(const AlertOrigin& origin) {
+  return cat("namespace ", origin.name_space, ", told by ", origin.host);
 }
 
-std::string text_of_one(const Notice& notice, const Sender& sender) {
+std::string text_of_one(const Notice& notice, const AlertOrigin& origin) {
   const Incident& incident = notice.incident;
   return cat("jobdock ", Poco::toUpper(notice.state), ": ", incident.rule, "\n", incident.text, "\nSince ",
-             format_time(incident.since_ms), ", ", origin(sender));
+             format_time(incident.since_ms), ", ", origin(origin));
 }
 
 std::string line_of(const Notice& notice) {
@@ -46,14 +46,14 @@ std::string line_of(const Notice& notice) {
 
 }  // namespace
 
-ChatText chat_text(std::span<const Notice> notices, const Sender& sender, Format format) {
+ChatText chat_text(std::span<const Notice> notices, const AlertOrigin& origin, Format format) {
   const size_t limit = max_bytes(format);
   const auto fitted = [&](std::string text) { return clip(escaped(std::move(text), format), limit); };
-  ChatText message{fitted(text_of_one(notices.front(), sender)), 1};
+  ChatText message{fitted(text_of_one(notices.front(), origin)), 1};
   std::string lines = fitted(line_of(notices.front()));
   for (const Notice& notice : notices.subspan(1)) {
     lines += fitted(line_of(notice));
-    std::string text = fitted(cat("jobdock: ", message.notices + 1, " notices, ", origin(sender))) + lines;
+    std::string text = fitted(cat("jobdock: ", message.notices + 1, " notices, ", origin(origin))) + lines;
     if (text.size() > limit) break;
     message = {std::move(text), message.notices + 1};
   }

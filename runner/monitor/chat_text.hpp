@@ -11,7 +11,7 @@
 namespace jobdock::runner {
 
 // Who speaks.
-struct Sender {
+struct AlertOrigin {
   std::string name_space;
   std::string host;
 };
@@ -22,6 +22,6 @@ struct ChatText {
 };
 
 // Tells of as many of the first `notices` as fit in one message of that service, and always of one.
-ChatText chat_text(std::span<const Notice> notices, const Sender& sender, AlertChannel::Format format);
+ChatText chat_text(std::span<const Notice> notices, const AlertOrigin& origin, AlertChannel::Format format);
 
 }  // namespace jobdock::runner

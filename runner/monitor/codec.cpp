@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "store/leases.hpp"
-#include "store/watch.hpp"
+#include "store/monitor_lead.hpp"
 
 namespace jobdock::runner {
 
@@ -13,12 +13,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobSource, queue, job, event, li
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Activity, attempts, failures, wait_seconds, run_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobActivity, source, activity)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostReading, rule, subject, value, detail)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Pulse, jobs, readings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostFigures, jobs, readings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DepthSlopes, time_ms, queues)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Incident, id, rule, kind, subject, queue, threshold, value,
                                                 text, since_ms, firing, calm_since_ms, told_ms, told)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Notice, id, channel, state, time_ms, incident)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Handover, incidents, unsent)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AlertState, incidents, unsent)
 
 namespace {
 
@@ -35,12 +35,12 @@ Value from_text(const std::string& text) try {
 
 }  // namespace
 
-std::string encode_pulse(const Pulse& pulse) {
-  return to_text(pulse);
+std::string encode_host_figures(const HostFigures& figures) {
+  return to_text(figures);
 }
 
-FleetPulse read_fleet_pulse(Redis& redis) {
-  FleetPulse fleet;
+FleetFigures read_fleet_figures(Redis& redis) {
+  FleetFigures fleet;
   for (const LiveHost& host : live_hosts(redis)) {
     auto description = nlohmann::json::parse(host.description, nullptr, false);
     if (!description.is_object()) continue;
@@ -48,9 +48,9 @@ FleetPulse read_fleet_pulse(Redis& redis) {
     for (const auto& queue : description["queues"].items()) {
       fleet.workers[queue.key()] += queue.value().value("workers", 0);
     }
-    Pulse pulse = description.value("pulse", Pulse());
-    std::ranges::move(pulse.jobs, std::back_inserter(fleet.jobs));
-    std::ranges::move(pulse.readings, std::back_inserter(fleet.readings));
+    HostFigures figures = description.value("pulse", HostFigures());
+    std::ranges::move(figures.jobs, std::back_inserter(fleet.jobs));
+    std::ranges::move(figures.readings, std::back_inserter(fleet.readings));
   }
   return fleet;
 }
@@ -63,16 +63,16 @@ DepthSlopes read_slopes(Redis& redis) {
   return from_text<DepthSlopes>(load_slopes(redis));
 }
 
-std::string encode_handover(const Handover& handover) {
-  return to_text(handover);
+std::string encode_alert_state(const AlertState& state) {
+  return to_text(state);
 }
 
-Handover decode_handover(const std::string& text) {
-  return from_text<Handover>(text);
+AlertState decode_alert_state(const std::string& text) {
+  return from_text<AlertState>(text);
 }
 
 std::vector<Incident> open_incidents(Redis& redis) {
-  std::vector<Incident> incidents = decode_handover(load_incidents(redis)).incidents;
+  std::vector<Incident> incidents = decode_alert_state(load_incidents(redis)).incidents;
   std::erase_if(incidents, [](const Incident& incident) { return !incident.firing; });
   std::ranges::stable_sort(incidents, {}, &Incident::since_ms);
   return incidents;

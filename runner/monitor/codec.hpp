@@ -6,22 +6,22 @@
 #include <vector>
 
 #include "monitor/depth_slope.hpp"
+#include "monitor/host_figures.hpp"
 #include "monitor/notice.hpp"
-#include "monitor/pulse.hpp"
-#include "store/redis.hpp"
+#include "redis/redis.hpp"
 
 namespace jobdock::runner {
 
-std::string encode_pulse(const Pulse& pulse);
-FleetPulse read_fleet_pulse(Redis& redis);
+std::string encode_host_figures(const HostFigures& figures);
+FleetFigures read_fleet_figures(Redis& redis);
 
 std::string encode_slopes(const DepthSlopes& slopes);
 // Those that a keeper of the watch saved last, however long ago.
 DepthSlopes read_slopes(Redis& redis);
 
-std::string encode_handover(const Handover& handover);
+std::string encode_alert_state(const AlertState& state);
 // Text that cannot be read is an empty one, so that it cannot stop the alerts for good.
-Handover decode_handover(const std::string& text);
+AlertState decode_alert_state(const std::string& text);
 
 // Those that are firing, oldest first.
 std::vector<Incident> open_incidents(Redis& redis);

@@ -29,7 +29,7 @@ void DatabaseProbe::step(const std::stop_token& stop) {
   const std::shared_ptr<const Bindings> bindings = bindings_();
   std::vector<HostReading> readings;
   for (const auto& [name, rule] : bindings->alerts.rules) {
-    if (rule.kind == AlertRule::Kind::unreachable && rule.watches("sql"))
+    if (rule.kind == AlertRule::Kind::unreachable && rule.covers("sql"))
       readings.push_back(read_reach(name, stop));
     if (rule.kind != AlertRule::Kind::dead_letters) continue;
     const size_t before = readings.size();
@@ -43,7 +43,7 @@ void DatabaseProbe::step(const std::stop_token& stop) {
     }
   }
   if (const std::scoped_lock lock(mutex_); !stop.stop_requested()) readings_ = std::move(readings);
-  rest(stop, probe_interval);
+  sleep_for(stop, probe_interval);
 }
 
 HostReading DatabaseProbe::read_reach(const std::string& rule, const std::stop_token& stop) try {

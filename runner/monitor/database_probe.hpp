@@ -6,10 +6,10 @@
 #include <optional>
 #include <vector>
 
-#include "archive/database.hpp"
 #include "config/setup.hpp"
-#include "monitor/courier.hpp"
-#include "monitor/pulse.hpp"
+#include "monitor/alert_sender.hpp"
+#include "monitor/host_figures.hpp"
+#include "sql/database.hpp"
 #include "system/loop.hpp"
 
 namespace jobdock::runner {

@@ -13,7 +13,6 @@
 
 #include "model/json.hpp"
 #include "model/text.hpp"
-#include "monitor/decimal.hpp"
 #include "system/machine.hpp"
 
 namespace jobdock::runner {
@@ -37,7 +36,7 @@ std::string signature(const std::string& key, const std::string& message) {
   return text.str();
 }
 
-Json plain_body(const Notice& notice, const Sender& sender) {
+Json plain_body(const Notice& notice, const AlertOrigin& origin) {
   const Incident& incident = notice.incident;
   return {{"id", notice.id},
           {"state", notice.state},
@@ -50,8 +49,8 @@ Json plain_body(const Notice& notice, const Sender& sender) {
           {"text", incident.text},
           {"since", format_time(incident.since_ms)},
           {"time", format_time(notice.time_ms)},
-          {"namespace", sender.name_space},
-          {"host", sender.host}};
+          {"namespace", origin.name_space},
+          {"host", origin.host}};
 }
 
 std::string url_of(const AlertChannel& channel) {
@@ -144,9 +143,9 @@ Millis spacing_of(const AlertChannel& channel) {
   return 0s;
 }
 
-AlertMessage compose(std::span<const Notice> notices, const AlertChannel& channel, const Sender& sender) {
-  if (channel.format == Format::json) return {dump(plain_body(notices.front(), sender)), 1};
-  const ChatText chat = chat_text(notices, sender, channel.format);
+AlertMessage compose(std::span<const Notice> notices, const AlertChannel& channel, const AlertOrigin& origin) {
+  if (channel.format == Format::json) return {dump(plain_body(notices.front(), origin)), 1};
+  const ChatText chat = chat_text(notices, origin, channel.format);
   return {dump(chat_body(chat.text, channel)), chat.notices};
 }
 

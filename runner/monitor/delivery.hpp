@@ -24,7 +24,7 @@ Millis spacing_of(const AlertChannel& channel);
 
 // Of the first of `notices`, and for a chat robot of as many of the next as fit. A signature holds for an
 // hour, so each try needs its own message.
-AlertMessage compose(std::span<const Notice> notices, const AlertChannel& channel, const Sender& sender);
+AlertMessage compose(std::span<const Notice> notices, const AlertChannel& channel, const AlertOrigin& origin);
 
 // Makes one try. Throws Undelivered, with a reason that shows neither the URL nor the secret.
 void deliver(const AlertMessage& message, const AlertChannel& channel, const std::stop_token& stop);

@@ -4,8 +4,7 @@
 
 #include "model/text.hpp"
 #include "monitor/codec.hpp"
-#include "monitor/decimal.hpp"
-#include "store/feed.hpp"
+#include "store/work_list.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -60,13 +59,13 @@ struct SharedFigures {
   std::vector<QueueFigures> queues;
   int64_t inbox;
   int64_t unarchived;
-  FleetPulse fleet;
+  FleetFigures fleet;
   std::vector<Incident> incidents;
 };
 
 std::optional<SharedFigures> read_shared(Redis& redis, const Bindings& bindings) try {
-  return SharedFigures{queue_figures(redis, bindings.routes.queues), Feed::inbox(redis).depth(),
-                       Feed::dead(redis).depth(), read_fleet_pulse(redis), open_incidents(redis)};
+  return SharedFigures{queue_figures(redis, bindings.routes.queues), WorkList::inbox(redis).depth(),
+                       WorkList::dead(redis).depth(), read_fleet_figures(redis), open_incidents(redis)};
 } catch (const Outage&) {
   return std::nullopt;
 }
@@ -142,11 +141,11 @@ void add_jobs(Exposition& out, const Counters& counters, const Bindings& binding
   for (const auto& [labels, attempts] : jobs) out.add(labels, attempts.runs);
 }
 
-void add_mishaps(Exposition& out, const Mishaps& mishaps) {
-  for (const auto& [plugin, tally] : mishaps.tally(never)) out.add(label("plugin", plugin), tally.total);
+void add_faults(Exposition& out, const PluginFaults& faults) {
+  for (const auto& [plugin, tally] : faults.tally(never)) out.add(label("plugin", plugin), tally.total);
 }
 
-void add_deliveries(Exposition& out, ByName<Courier::Totals> deliveries, const Bindings& bindings) {
+void add_deliveries(Exposition& out, ByName<AlertSender::Totals> deliveries, const Bindings& bindings) {
   for (const auto& [name, channel] : bindings.alerts.channels) deliveries.try_emplace(name);
   out.counter("alert_deliveries_total", "This host's tries to send a notice, and the notices it gave up.");
   for (const auto& [name, totals] : deliveries) {
@@ -172,9 +171,9 @@ std::string format_metrics(Redis& redis, const Monitor& monitor, bool ready) {
   if (shared) add_shared(out, std::move(*shared), *bindings);
   add_jobs(out, monitor.counters(), *bindings);
   out.counter("worker_crashes_total", "Worker processes on this host that crashed or failed to start.");
-  add_mishaps(out, monitor.counters().crashes);
+  add_faults(out, monitor.counters().crashes);
   out.counter("plugin_rollbacks_total", "Rollbacks on this host, by a command or of a failing canary.");
-  add_mishaps(out, monitor.counters().rollbacks);
+  add_faults(out, monitor.counters().rollbacks);
   out.counter("log_lines_dropped_total", "Lines that this host left out of its log, as nobody read it.");
   out.add("", monitor.dropped_log_lines());
   add_deliveries(out, monitor.deliveries(), *bindings);

@@ -15,11 +15,11 @@ using namespace std::chrono_literals;
 
 constexpr Millis turn_interval = 1s;
 // With the next host's turn on top, a keeper's death leaves a gap of four seconds at most.
-constexpr Millis watch_length = 3s;
+constexpr Millis lead_length = 3s;
 constexpr Millis time_for_last_notices = 2s;
 // Without Redis, hosts cannot agree on who tells. The last keeper does; but it may have gone down with
 // Redis, so the others do too if the outage lasts.
-constexpr Millis stand_in_delay = 5min;
+constexpr Millis follower_delay = 5min;
 
 bool is_about_redis(const Incident& incident) {
   return incident.kind == "unreachable" && incident.subject == "redis";
@@ -34,81 +34,81 @@ Monitor::Monitor(const Setup& setup, Redis& redis, const Counters& counters, Cur
       counters_(counters),
       bindings_(std::move(bindings)),
       log_(log),
-      courier_({setup.name_space, host_name()}, bindings_, log),
+      sender_({setup.name_space, host_name()}, bindings_, log),
       probe_(setup, bindings_, log) {
   loop_.emplace(log, "monitoring", [this](const std::stop_token& stop) { step(stop); });
 }
 
 Monitor::~Monitor() {
   loop_.reset();
-  courier_.close(Clock::now() + time_for_last_notices);
+  sender_.close(Clock::now() + time_for_last_notices);
   try {
-    if (!lookout_) return;
-    lookout_->save();
-    leave_watch(redis_, id_);
+    if (!fleet_monitor_) return;
+    fleet_monitor_->save();
+    leave_lead(redis_, id_);
   } catch (const std::runtime_error&) {
     // The watch runs out by itself.
   }
 }
 
-std::string Monitor::pulse() const {
+std::string Monitor::figures() const {
   const std::scoped_lock lock(mutex_);
-  return pulse_;
+  return figures_;
 }
 
 void Monitor::step(const std::stop_token& stop) {
   const Instant next_turn = Clock::now() + turn_interval;
   const std::shared_ptr<const Bindings> bindings = bindings_();
-  take_pulse(bindings->alerts);
+  measure(bindings->alerts);
   try {
-    keep_watch(*bindings);
+    lead_if_free(*bindings);
     judge_redis(bindings->alerts, "");
-    while (courier_.wait_for_progress(next_turn, stop)) {
-      if (lookout_) lookout_->save();
+    while (sender_.wait_for_progress(next_turn, stop)) {
+      if (fleet_monitor_) fleet_monitor_->save();
     }
-  } catch (const WatchLost&) {
-    lookout_.reset();
+  } catch (const LeadLost&) {
+    fleet_monitor_.reset();
   } catch (const Outage& error) {
-    lookout_.reset();
+    fleet_monitor_.reset();
     judge_redis(bindings->alerts, error.what());
     throw;
   }
 }
 
-void Monitor::take_pulse(const AlertConfig& alerts) {
+void Monitor::measure(const AlertConfig& alerts) {
   const Instant now = Clock::now();
-  Pulse pulse{meter_.measure(counters_, now), read_mishaps(alerts, counters_, now)};
-  std::ranges::move(probe_.readings(), std::back_inserter(pulse.readings));
+  HostFigures figures{meter_.measure(counters_, now), read_faults(alerts, counters_, now)};
+  std::ranges::move(probe_.readings(), std::back_inserter(figures.readings));
   const std::scoped_lock lock(mutex_);
-  pulse_ = encode_pulse(pulse);
+  figures_ = encode_host_figures(figures);
 }
 
-void Monitor::keep_watch(const Bindings& bindings) {
-  const std::optional<WatchTurn> turn = take_watch(redis_, id_, watch_length);
-  another_keeps_watch_ = !turn;
+void Monitor::lead_if_free(const Bindings& bindings) {
+  const std::optional<LeadTurn> turn = take_lead(redis_, id_, lead_length);
+  another_leads_ = !turn;
   if (!turn || !turn->continued) {
-    lookout_.reset();
+    fleet_monitor_.reset();
     // Another keeper has had them. Sent from here too, a `firing` could come after that one's `recovered`.
-    courier_.withdraw([](const Notice& notice) { return !is_about_redis(notice.incident); });
+    sender_.withdraw([](const Notice& notice) { return !is_about_redis(notice.incident); });
   }
   if (!turn) return;
-  if (!turn->continued && !turn->follows_a_gap()) courier_.take_over();
-  if (!lookout_) lookout_.emplace(redis_, id_, courier_, log_);
-  lookout_->take_turn(*turn, bindings);
+  if (!turn->continued && !turn->follows_a_gap()) sender_.take_over();
+  if (!fleet_monitor_) fleet_monitor_.emplace(redis_, id_, sender_, log_);
+  fleet_monitor_->take_turn(*turn, bindings);
 }
 
 void Monitor::judge_redis(const AlertConfig& alerts, const std::string& error) {
   ByName<AlertRule> rules;
   for (const auto& [name, rule] : alerts.rules) {
-    if (rule.kind != AlertRule::Kind::unreachable || !rule.watches("redis")) continue;
-    rules.emplace(name, rule).first->second.hold += another_keeps_watch_ ? stand_in_delay : Millis(0);
+    if (rule.kind != AlertRule::Kind::unreachable || !rule.covers("redis")) continue;
+    rules.emplace(name, rule).first->second.hold += another_leads_ ? follower_delay : Millis(0);
   }
   const auto read = [&](const std::string&, const AlertRule&) {
     return std::vector{read_server("redis", clip(error, 300))};
   };
   const Incidents::News news = redis_incidents_.judge(rules, read, machine_time_ms(), alerts.channels);
   news.write_to(log_);
-  courier_.post(news.notices);
+  sender_.post(news.notices);
 }
 
 }  // namespace jobdock::runner

@@ -7,7 +7,7 @@
 
 #include "config/setup.hpp"
 #include "monitor/database_probe.hpp"
-#include "monitor/lookout.hpp"
+#include "monitor/fleet_monitor.hpp"
 
 namespace jobdock::runner {
 
@@ -22,17 +22,17 @@ class Monitor {
   ~Monitor();
 
   // As JSON, for the host's description.
-  std::string pulse() const;
+  std::string figures() const;
 
   std::shared_ptr<const Bindings> bindings() const { return bindings_(); }
   const Counters& counters() const { return counters_; }
-  ByName<Courier::Totals> deliveries() const { return courier_.totals(); }
+  ByName<AlertSender::Totals> deliveries() const { return sender_.totals(); }
   int64_t dropped_log_lines() const { return log_.dropped_lines(); }
 
  private:
   void step(const std::stop_token& stop);
-  void take_pulse(const AlertConfig& alerts);
-  void keep_watch(const Bindings& bindings);
+  void measure(const AlertConfig& alerts);
+  void lead_if_free(const Bindings& bindings);
   void judge_redis(const AlertConfig& alerts, const std::string& error);
 
   const std::string id_;
@@ -41,15 +41,15 @@ class Monitor {
   const CurrentBindings bindings_;
   const Log& log_;
 
-  Courier courier_;
+  AlertSender sender_;
   DatabaseProbe probe_;
   ActivityMeter meter_;
-  std::optional<Lookout> lookout_;
-  bool another_keeps_watch_ = false;  // when Redis last answered
+  std::optional<FleetMonitor> fleet_monitor_;
+  bool another_leads_ = false;  // when Redis last answered
   Incidents redis_incidents_;
 
   mutable std::mutex mutex_;
-  std::string pulse_ = "{}";
+  std::string figures_ = "{}";
   std::optional<Loop> loop_;
 };
 

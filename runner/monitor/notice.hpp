@@ -37,7 +37,7 @@ struct Notice {
 };
 
 // What the next keeper of the watch needs to go on.
-struct Handover {
+struct AlertState {
   std::vector<Incident> incidents;
   std::vector<Notice> unsent;
 };

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
-#include "monitor/decimal.hpp"
-#include "monitor/flow.hpp"
+#include "store/history.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -27,22 +26,22 @@ Reading count_against(const AlertRule& rule, int64_t count, std::string text) {
 
 // The highest depth at about that time, if a host sampled then. An hour ago means give or take a minute, so
 // that an hourly batch which comes a little early is no surge.
-std::optional<int64_t> depth_before(const Survey& survey, const std::string& queue, Millis ago) {
+std::optional<int64_t> depth_before(const QueueSamples& samples, const std::string& queue, Millis ago) {
   const auto is_near = [&](const HistoryPoint& point) {
-    const Millis after = Millis(point.time_ms - survey.now_ms) + ago;
+    const Millis after = Millis(point.time_ms - samples.now_ms) + ago;
     return after > -finest_span.step - ago / 60 && after <= ago / 60;
   };
-  if (std::ranges::none_of(survey.history.find(inbox_name)->second, is_near)) return std::nullopt;
+  if (std::ranges::none_of(samples.history.find(inbox_name)->second, is_near)) return std::nullopt;
   int64_t depth = 0;
-  for (const HistoryPoint& point : survey.history.at(queue)) {
+  for (const HistoryPoint& point : samples.history.at(queue)) {
     if (is_near(point)) depth = std::max(depth, point.depth);
   }
   return depth;
 }
 
-Reading read_surge(const AlertRule& rule, const QueueFigures& queue, const Survey& survey) {
+Reading read_surge(const AlertRule& rule, const QueueFigures& queue, const QueueSamples& samples) {
   if (queue.depth() < rule.floor) return {.text = backlog_of(queue)};
-  const std::optional<int64_t> before = depth_before(survey, queue.name, rule.window);
+  const std::optional<int64_t> before = depth_before(samples, queue.name, rule.window);
   if (!before) return {.text = backlog_of(queue)};
   const double factor =
       static_cast<double>(queue.depth()) / static_cast<double>(std::max<int64_t>(*before, 1));
@@ -51,18 +50,18 @@ Reading read_surge(const AlertRule& rule, const QueueFigures& queue, const Surve
           .text = cat(backlog_of(queue), "; ", format_duration(rule.window), " ago it had ", *before)};
 }
 
-std::optional<Reading> read_queue(const AlertRule& rule, const QueueFigures& queue, const Survey& survey,
-                                  const FleetPulse& fleet) {
+std::optional<Reading> read_queue(const AlertRule& rule, const QueueFigures& queue, const QueueSamples& samples,
+                                  const FleetFigures& fleet) {
   const bool is_inbox = queue.name == inbox_name;
-  const auto flow = [&] {
-    return Flow::since(survey.history.at(queue.name), survey.now_ms - rule.window.count());
+  const auto throughput = [&] {
+    return Throughput::since(samples.history.at(queue.name), samples.now_ms - rule.window.count());
   };
   const auto lately = [&] { return " in the last " + format_duration(rule.window); };
 
   if (rule.kind == Kind::depth) return count_against(rule, queue.depth(), backlog_of(queue));
-  if (rule.kind == Kind::surge) return read_surge(rule, queue, survey);
+  if (rule.kind == Kind::surge) return read_surge(rule, queue, samples);
   if (rule.kind == Kind::failed) {
-    const int64_t failed = flow().failed;
+    const int64_t failed = throughput().failed;
     return count_against(rule, failed,
                          is_inbox ? cat(plural(failed, "message"), " could not be routed", lately())
                                   : cat(plural(failed, "job"), " failed on ", title_of(queue), lately()));
@@ -80,7 +79,7 @@ std::optional<Reading> read_queue(const AlertRule& rule, const QueueFigures& que
                              : cat("the oldest job of ", title_of(queue), " has waited ", wait, "s"));
   }
   if (rule.kind == Kind::failure_rate) {
-    const Flow recent = flow();
+    const Throughput recent = throughput();
     return Reading{
         .value = recent.failure_rate(),
         .breached = recent.attempts() >= rule.floor && recent.failure_rate() >= rule.threshold,
@@ -112,7 +111,7 @@ Reading explain(const AlertRule& rule, const HostReading& reading) {
       cat("plugin ", subject, reading.value == 0 ? " was not" : " was", " rolled back", lately, cause));
 }
 
-Readings read_hosts(const std::string& name, const AlertRule& rule, const FleetPulse& fleet) {
+Readings read_hosts(const std::string& name, const AlertRule& rule, const FleetFigures& fleet) {
   // Each host has crashes of its own, but all see the same database.
   ByName<HostReading> merged;
   for (const HostReading& reading : fleet.readings) {
@@ -124,7 +123,7 @@ Readings read_hosts(const std::string& name, const AlertRule& rule, const FleetP
     if (rule.kind == Kind::crashes) entry->second.value = sum;
   }
   const bool needs_database =
-      rule.kind == Kind::dead_letters || (rule.kind == Kind::unreachable && rule.watches("sql"));
+      rule.kind == Kind::dead_letters || (rule.kind == Kind::unreachable && rule.covers("sql"));
   if (merged.empty() && needs_database) return std::nullopt;
   std::vector<Reading> readings;
   for (const auto& [subject, reading] : merged)
@@ -134,16 +133,16 @@ Readings read_hosts(const std::string& name, const AlertRule& rule, const FleetP
 
 }  // namespace
 
-Readings read_rule(const std::string& name, const AlertRule& rule, const Survey& survey,
-                   const FleetPulse& fleet) {
+Readings read_rule(const std::string& name, const AlertRule& rule, const QueueSamples& samples,
+                   const FleetFigures& fleet) {
   if (rule.kind == Kind::dead_letters || rule.kind == Kind::crashes || rule.kind == Kind::rollback ||
       rule.kind == Kind::unreachable) {
     return read_hosts(name, rule, fleet);
   }
   std::vector<Reading> readings;
-  for (const QueueFigures& queue : survey.queues) {
+  for (const QueueFigures& queue : samples.queues) {
     std::optional<Reading> reading =
-        rule.watches(queue.name) ? read_queue(rule, queue, survey, fleet) : std::nullopt;
+        rule.covers(queue.name) ? read_queue(rule, queue, samples, fleet) : std::nullopt;
     if (!reading) continue;
     reading->subject = reading->queue = queue.name;
     readings.push_back(std::move(*reading));
@@ -157,12 +156,12 @@ Reading read_server(const std::string& subject, const std::string& error) {
   return {.subject = subject, .value = 1, .breached = true, .text = cat(server, " is unreachable: ", error)};
 }
 
-std::vector<HostReading> read_mishaps(const AlertConfig& alerts, const Counters& counters, Instant now) {
+std::vector<HostReading> read_faults(const AlertConfig& alerts, const Counters& counters, Instant now) {
   std::vector<HostReading> readings;
   for (const auto& [name, rule] : alerts.rules) {
     if (rule.kind != Kind::crashes && rule.kind != Kind::rollback) continue;
-    const Mishaps& mishaps = rule.kind == Kind::crashes ? counters.crashes : counters.rollbacks;
-    for (const auto& [plugin, tally] : mishaps.tally(now - rule.window)) {
+    const PluginFaults& faults = rule.kind == Kind::crashes ? counters.crashes : counters.rollbacks;
+    for (const auto& [plugin, tally] : faults.tally(now - rule.window)) {
       readings.push_back({name, plugin, tally.recent, clip(tally.last_cause, 300)});
     }
   }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "config/alerts.hpp"
-#include "monitor/pulse.hpp"
+#include "monitor/host_figures.hpp"
 #include "monitor/sampler.hpp"
 
 namespace jobdock::runner {
@@ -24,13 +24,13 @@ struct Reading {
 using Readings = std::optional<std::vector<Reading>>;
 
 // For the keeper of the watch. It has nothing to say of Redis, which each host judges for itself.
-Readings read_rule(const std::string& name, const AlertRule& rule, const Survey& survey,
-                   const FleetPulse& fleet);
+Readings read_rule(const std::string& name, const AlertRule& rule, const QueueSamples& samples,
+                   const FleetFigures& fleet);
 
 // `error` is empty if the server answers.
 Reading read_server(const std::string& subject, const std::string& error);
 
 // This host's part of the rules on crashes and rollbacks.
-std::vector<HostReading> read_mishaps(const AlertConfig& alerts, const Counters& counters, Instant now);
+std::vector<HostReading> read_faults(const AlertConfig& alerts, const Counters& counters, Instant now);
 
 }  // namespace jobdock::runner

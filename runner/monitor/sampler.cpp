@@ -17,27 +17,27 @@ void put_latest(HistoryPoints& points, const HistoryPoint& point) {
 
 }  // namespace
 
-const Survey& Sampler::take(const WatchTurn& turn, const Names& declared) {
+const QueueSamples& Sampler::take(const LeadTurn& turn, const Names& declared) {
   std::vector<QueueFigures> queues = queue_figures(redis_, declared);
   queues.insert(queues.begin(), inbox_figures(redis_));
   follow(queues);
 
-  std::vector<QueueFigures> stirring;
-  std::ranges::remove_copy_if(queues, std::back_inserter(stirring),
+  std::vector<QueueFigures> active;
+  std::ranges::remove_copy_if(queues, std::back_inserter(active),
                               [this](const QueueFigures& queue) { return is_at_rest(queue); });
   const Millis elapsed = turn.follows_a_gap() ? Millis(0) : turn.elapsed;
-  const HistoryPoints latest = record_history(redis_, keeper_, turn.now_ms, elapsed, stirring);
-  for (size_t at = 0; at < stirring.size(); ++at)
-    put_latest(survey_.history[stirring[at].name], latest.at(at));
+  const HistoryPoints latest = record_history(redis_, leader_, turn.now_ms, elapsed, active);
+  for (size_t at = 0; at < active.size(); ++at)
+    put_latest(samples_.history[active[at].name], latest.at(at));
 
   measure_slopes(turn, queues);
-  survey_.now_ms = turn.now_ms;
-  survey_.queues = std::move(queues);
-  return survey_;
+  samples_.now_ms = turn.now_ms;
+  samples_.queues = std::move(queues);
+  return samples_;
 }
 
 // What a queue did before it was empty, paused or resumed says nothing of what it does since.
-void Sampler::measure_slopes(const WatchTurn& turn, const std::vector<QueueFigures>& queues) {
+void Sampler::measure_slopes(const LeadTurn& turn, const std::vector<QueueFigures>& queues) {
   const bool had_any = !slopes_.empty();
   ByName<DepthSlope> before = std::exchange(slopes_, {});
   if (turn.follows_a_gap()) before.clear();
@@ -50,12 +50,12 @@ void Sampler::measure_slopes(const WatchTurn& turn, const std::vector<QueueFigur
     slope.add(turn.now_ms, queue.depth());
     if (const std::optional<double> rate = slope.per_second()) measured.queues[queue.name] = *rate;
   }
-  if (had_any) save_slopes(redis_, keeper_, encode_slopes(measured));
+  if (had_any) save_slopes(redis_, leader_, encode_slopes(measured));
 }
 
 const QueueFigures* Sampler::last_sample(const std::string& queue) const {
-  const auto found = std::ranges::lower_bound(survey_.queues, queue, {}, &QueueFigures::name);
-  return found != survey_.queues.end() && found->name == queue ? &*found : nullptr;
+  const auto found = std::ranges::lower_bound(samples_.queues, queue, {}, &QueueFigures::name);
+  return found != samples_.queues.end() && found->name == queue ? &*found : nullptr;
 }
 
 // Such a queue gets no point, so a sleeping host writes the same however many queues it has.
@@ -66,16 +66,16 @@ bool Sampler::is_at_rest(const QueueFigures& queue) const {
 
 // Keeps a copy of each queue's last hour, so that the rules need not read it from Redis at every turn.
 void Sampler::follow(const std::vector<QueueFigures>& queues) {
-  std::erase_if(survey_.history, [&](const auto& entry) {
+  std::erase_if(samples_.history, [&](const auto& entry) {
     return !std::ranges::binary_search(queues, entry.first, {}, &QueueFigures::name);
   });
   std::vector<std::string> unknown;
   for (const QueueFigures& queue : queues) {
-    if (!survey_.history.contains(queue.name)) unknown.push_back(queue.name);
+    if (!samples_.history.contains(queue.name)) unknown.push_back(queue.name);
   }
   if (unknown.empty()) return;
   std::vector<HistoryPoints> series = read_history(redis_, finest_span, unknown, points_kept(finest_span));
-  for (size_t at = 0; at < unknown.size(); ++at) survey_.history[unknown[at]] = std::move(series[at]);
+  for (size_t at = 0; at < unknown.size(); ++at) samples_.history[unknown[at]] = std::move(series[at]);
 }
 
 }  // namespace jobdock::runner

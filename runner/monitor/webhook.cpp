@@ -80,7 +80,7 @@ WebhookReply post_json(const std::string& url, const std::string& body, const st
     // cannot close.
     const Descriptor line(checked(fcntl(socket.impl()->sockfd(), F_DUPFD_CLOEXEC, 0), "fcntl"));
     std::jthread watchdog([&](const std::stop_token& ended) {
-      rest(ended, reply_limit);
+      sleep_for(ended, reply_limit);
       shutdown(line.get(), SHUT_RDWR);
     });
     const std::stop_callback on_stop(stop, [&] { watchdog.request_stop(); });

@@ -1,27 +1,55 @@
-// A job between its claim and its settlement.
+// A job between its claim and its acknowledgement.
 #pragma once
 
+#include <algorithm>
 #include <list>
 #include <memory>
 #include <optional>
 #include <string>
 
-#include "catalog/lineup.hpp"
+#include "channel/shared_state.hpp"
 #include "model/outcome.hpp"
 #include "model/record.hpp"
-#include "pool/pace.hpp"
-#include "store/endings.hpp"
+#include "model/units.hpp"
+#include "pool/plugin_set.hpp"
+#include "store/acks.hpp"
 #include "system/log.hpp"
 
 namespace jobdock::runner {
 
-class Crew;
+// How long jobs have lately taken, and so how many make a run that is worth one hop.
+class RunTimeEstimate {
+ public:
+  static constexpr Nanos assignment_time = Millis(2);
+
+  void observe(Nanos time) {
+    mean_ = known_ ? mean_ + (time - mean_) / 16 : time;
+    known_ = true;
+  }
+  // A job that is still running has taken this long.
+  void observe_unfinished(Nanos time) {
+    mean_ = std::max(mean_, time);
+    known_ = true;
+  }
+
+  // Until one has been timed, jobs count as slow.
+  Nanos mean() const { return known_ ? std::max(mean_, Nanos(1)) : assignment_time; }
+  size_t assignment_size() const { return std::clamp<size_t>(assignment_time / mean(), 1, max_assigned_jobs); }
+  // How many jobs so many busy workers get through in the time of one run.
+  size_t throughput(int workers) const { return known_ ? workers * assignment_time / mean() : 0; }
+
+ private:
+  Nanos mean_{0};
+  bool known_ = false;
+};
+
+class PluginWorkers;
 
 // One version's handler of a job.
 struct Target {
   VersionPtr version;
   size_t handler = 0;
-  Crew* crew = nullptr;  // valid while the plan is the current one
+  PluginWorkers* group = nullptr;  // valid while the plan is the current one
 };
 
 // How the jobs of one name run under one plan. It has one target, or both.
@@ -31,7 +59,7 @@ struct JobKind {
   std::optional<Target> canary;
   int canary_percent = 0;
   int canary_credit = 0;
-  Pace pace;
+  RunTimeEstimate estimate;
 
   size_t batch_size() const { return config.batch ? config.batch->size : 1; }
 };
@@ -44,7 +72,7 @@ struct HeldJob {
 
   const Target& target() const { return on_canary ? *kind->canary : *kind->active; }
   // Whether this host has learnt something about it that Redis does not keep.
-  bool is_marked() const { return alone || batch_limit > 0 || failed_on_canary; }
+  bool has_local_state() const { return alone || batch_limit > 0 || failed_on_canary; }
 
   Token token;
   std::string bytes;
@@ -52,8 +80,8 @@ struct HeldJob {
   std::shared_ptr<JobKind> kind;
 
   std::string idempotency_key;  // as its handler sees it
-  std::string guard;            // the key that it holds in Redis, which adds the scope
-  Millis guard_ttl{0};
+  std::string scoped_key;            // the key that it holds in Redis, which adds the scope
+  Millis key_ttl{0};
 
   Instant waiting_since = never;
   bool on_canary = false;

@@ -2,15 +2,65 @@
 #pragma once
 
 #include <atomic>
+#include <filesystem>
 #include <memory>
+#include <mutex>
 #include <string>
 
-#include "catalog/lineup.hpp"
-#include "pool/lease.hpp"
-#include "pool/work_folder.hpp"
+#include "channel/shared_state.hpp"
+#include "pool/plugin_set.hpp"
+#include "system/files.hpp"
 #include "system/log.hpp"
 
 namespace jobdock::runner {
+
+// The lease under which this host holds its jobs, as last confirmed by Redis. Thread-safe.
+class Lease {
+ public:
+  // Empty until the first is granted. It changes when one was lost.
+  std::string id() const {
+    const std::scoped_lock lock(mutex_);
+    return id_;
+  }
+  bool is_valid(Instant now) const { return now < deadline_.get(); }
+  const LeaseDeadline& deadline() const { return deadline_; }
+
+  // The id goes first, so that whoever sees the new deadline also sees whose it is.
+  void grant(const std::string& id, Instant until) {
+    const std::scoped_lock lock(mutex_);
+    id_ = id;
+    deadline_.set(until);
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::string id_;
+  LeaseDeadline deadline_{Instant()};
+};
+
+// The current directory of worker processes: the config folder, as it was at the last reload.
+class WorkFolder {
+ public:
+  WorkFolder() = default;
+  // `named` is the path as the operator gave it, which may lead through a link to `resolved`.
+  WorkFolder(std::filesystem::path named, std::filesystem::path resolved)
+      : named_(std::move(named)), resolved_(std::move(resolved)), inode_(FileStamp::of(resolved_).inode) {}
+
+  // Always one that exists, since a deploy may delete a release that a host still runs.
+  std::filesystem::path path() const {
+    std::error_code gone;
+    if (is_directory(resolved_, gone)) return resolved_;
+    return is_directory(named_, gone) ? named_ : "/";
+  }
+
+  // One that was deleted and made anew is another.
+  bool operator==(const WorkFolder&) const = default;
+
+ private:
+  std::filesystem::path named_;
+  std::filesystem::path resolved_;
+  ino_t inode_ = 0;
+};
 
 class Counters;
 class Redis;
@@ -18,7 +68,7 @@ class Redis;
 // What a reload can change.
 struct PoolPlan {
   std::shared_ptr<const Bindings> bindings;
-  Lineup lineup;
+  PluginSet plugins;
   WorkFolder folder;
   ByName<QueueConfig> removed_queues;  // no longer in the bindings, and served until they are empty
 
@@ -28,7 +78,7 @@ struct PoolPlan {
 };
 
 // What stays for the life of a pool.
-struct PoolSite {
+struct PoolContext {
   Redis& redis;
   const Lease& lease;
   const Log& log;

@@ -26,10 +26,10 @@ class Pool {
   using Failures = ByName<std::string>;
 
   // One that is out of touch with Redis for this long, or in the middle of one turn, is stuck.
-  static constexpr Millis patience = std::chrono::seconds(3);
+  static constexpr Millis stuck_after = std::chrono::seconds(3);
 
   // It claims nothing until it has a plan.
-  explicit Pool(PoolSite site);
+  explicit Pool(PoolContext context);
   // Drains with no time to spare, unless it has drained.
   ~Pool();
 
@@ -45,26 +45,26 @@ class Pool {
   bool is_drained() const { return drained_; }
 
   // Makes it look at the lease again.
-  void wake() const { doorbell_.ring(); }
+  void wake() const { wakeup_.notify(); }
 
   bool is_serving() const { return serving_; }
   int workers() const { return workers_; }
   // Why the queue cannot move; empty if it can.
-  std::string obstacle() const;
+  std::string stall_reason() const;
   // Since when it has had jobs that it cannot settle; `never` if it has none.
   Instant stuck_since() const { return std::min(cut_off_since_.load(), turn_started_.load()); }
 
  private:
-  using Order = std::function<void()>;
+  using Task = std::function<void()>;
 
-  void give(Order order);
+  void post(Task task);
   void run();
   void make_dispatcher();
   void take_turn(Poller& poller);
-  void obey();
-  void note_obstacle(std::string obstacle);
+  void run_tasks();
+  void note_stall_reason(std::string stall_reason);
 
-  const PoolSite site_;
+  const PoolContext context_;
   // Of the pool's thread.
   std::unique_ptr<Dispatcher> dispatcher_;
   PoolPlan plan_;
@@ -72,10 +72,10 @@ class Pool {
   std::shared_ptr<std::promise<Failures>> preparing_;
 
   mutable std::mutex mutex_;
-  std::deque<Order> orders_;
+  std::deque<Task> tasks_;
   bool closed_ = false;
-  std::string obstacle_;
-  Doorbell doorbell_;
+  std::string stall_reason_;
+  Wakeup wakeup_;
 
   std::atomic<Instant> drain_deadline_ = never;
   std::atomic<Instant> turn_started_ = never;

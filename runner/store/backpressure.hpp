@@ -3,7 +3,7 @@
 #pragma once
 
 #include "config/bindings.hpp"
-#include "store/redis.hpp"
+#include "redis/redis.hpp"
 
 namespace jobdock::runner {
 

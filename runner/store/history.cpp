@@ -4,7 +4,7 @@
 
 #include "model/text.hpp"
 #include "model/wire.hpp"
-#include "store/watch.hpp"
+#include "store/monitor_lead.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -53,19 +53,19 @@ QueueFigures inbox_figures(Redis& redis) {
           .failed = reply[2].integer};
 }
 
-HistoryPoints record_history(Redis& redis, const std::string& keeper, int64_t now_ms, Millis elapsed,
+HistoryPoints record_history(Redis& redis, const std::string& leader, int64_t now_ms, Millis elapsed,
                              const std::vector<QueueFigures>& queues) {
   static const Script script("record_history", Script::Access::consume);
   std::vector<Redis::Call> calls;
   for (size_t at = 0; at < queues.size(); ++at) {
     if (at % samples_per_script == 0) {
-      calls.push_back({script, {keeper, cat(now_ms), cat(elapsed.count()), encode_spans()}});
+      calls.push_back({script, {leader, cat(now_ms), cat(elapsed.count()), encode_spans()}});
     }
     calls.back().arguments.push_back(encode_sample(queues[at]));
   }
   std::string points;
   for (const Reply& reply : redis.run_all(std::move(calls))) {
-    if (reply.is_nil()) throw WatchLost();
+    if (reply.is_nil()) throw LeadLost();
     points += reply.text;
   }
   return decode_points(points);

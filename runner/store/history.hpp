@@ -1,6 +1,7 @@
 // What the queues and the inbox held and did, over the last hour, day and week.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -48,8 +49,8 @@ using HistoryPoints = std::vector<HistoryPoint>;
 QueueFigures inbox_figures(Redis& redis);
 
 // Adds one sample of each to every span, and returns the finest span's latest point for each. `elapsed` is
-// the time since the last sample, or 0 after a gap. Throws WatchLost unless `keeper` has the watch.
-HistoryPoints record_history(Redis& redis, const std::string& keeper, int64_t now_ms, Millis elapsed,
+// the time since the last sample, or 0 after a gap. Throws LeadLost unless `keeper` has the watch.
+HistoryPoints record_history(Redis& redis, const std::string& leader, int64_t now_ms, Millis elapsed,
                              const std::vector<QueueFigures>& queues);
 
 // The latest `count` points of each queue, however old they are.
@@ -60,5 +61,44 @@ std::vector<HistoryPoints> read_history(Redis& redis, const HistorySpan& span,
 constexpr int64_t points_kept(const HistorySpan& span) {
   return span.length / span.step + 24;
 }
+
+// What passed through a queue or the inbox over some steps of its history.
+struct Throughput {
+  // Over the steps of the finest span that reach into the time since `from_ms`.
+  static Throughput since(const HistoryPoints& points, int64_t from_ms) {
+    Throughput throughput;
+    for (auto point = points.rbegin(); point != points.rend(); ++point) {
+      if (point->time_ms + finest_span.step.count() <= from_ms) break;
+      throughput.add(*point);
+    }
+    return throughput;
+  }
+
+  void add(const HistoryPoint& point) {
+    sampled_ms += point.sampled_ms;
+    arrived += point.arrived;
+    ended += point.ended;
+    put_off += point.put_off;
+    failed += point.failed;
+  }
+
+  int64_t attempts() const { return ended + put_off; }
+  // A postponed attempt counts, or a service that is down would show nowhere.
+  double failure_rate() const { return std::min(1.0, ratio(put_off + failed, attempts())); }
+  // A second. They need `sampled_ms`, which a queue takes from the inbox's points of the same steps.
+  double rate_in() const { return ratio(arrived * 1000, sampled_ms); }
+  double rate_out() const { return ratio(ended * 1000, sampled_ms); }
+
+  int64_t sampled_ms = 0;
+  int64_t arrived = 0;
+  int64_t ended = 0;
+  int64_t put_off = 0;
+  int64_t failed = 0;
+
+ private:
+  static double ratio(int64_t part, int64_t whole) {
+    return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+  }
+};
 
 }  // namespace jobdock::runner

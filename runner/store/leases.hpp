@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "store/redis.hpp"
+#include "redis/redis.hpp"
 
 namespace jobdock::runner {
 

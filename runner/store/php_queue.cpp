@@ -1,5 +1,9 @@
 #include "store/php_queue.hpp"
 
+#include <algorithm>
+#include <optional>
+#include <set>
+
 #include "model/ids.hpp"
 #include "model/text.hpp"
 #include "model/wire.hpp"
@@ -19,6 +23,51 @@ std::vector<bool> brace_styles(const Import::Source& source) {
   return source.laravel ? std::vector{false} : std::vector{true, false};
 }
 
+
+constexpr std::string_view delayed = ":delayed";
+
+std::string without_braces(const std::string& queue) {
+  return queue.starts_with('{') && queue.ends_with('}') ? queue.substr(1, queue.size() - 2) : queue;
+}
+
+// What decides the slot in which a Cluster would have the queue: there, Laravel's name is always in braces.
+std::string tag_of(const Import::Source& source) {
+  const std::string key = PhpQueue::keys_of(source).front();
+  return hash_tag(key) == key ? source.queue : hash_tag(key);
+}
+
+// Laravel's default prefix had underscores, and has dashes in an application that was created with 12.1 or
+// later.
+std::set<std::string> likely_keys(const Import::Source& source) {
+  std::string dashed = source.prefix;
+  std::string underscored = source.prefix;
+  std::ranges::replace(dashed, '_', '-');
+  std::ranges::replace(underscored, '-', '_');
+  const std::string name = without_braces(source.queue);
+  std::set<std::string> keys{cat("{queues:", name, "}")};
+  for (const std::string& prefix :
+       Words{source.prefix, dashed, underscored, "", "laravel_database_", "laravel-database-"}) {
+    keys.insert({cat(prefix, "queues:", name), cat(prefix, "queues:{", name, "}")});
+  }
+  return keys;
+}
+
+// The source that reads `key`, if that is a queue of the same name as `meant`.
+std::optional<Import::Source> source_of(std::string_view key, const Import::Source& meant) {
+  const std::string name = without_braces(meant.queue);
+  const auto prefix_before = [&](const std::string& end) {
+    return key.ends_with(end) ? std::optional<std::string>(key.substr(0, key.size() - end.size()))
+                              : std::nullopt;
+  };
+  if (const auto prefix = prefix_before(cat("{queues:", name, "}"))) return {{false, *prefix, name}};
+  for (const std::string& queue : {name, cat("{", name, "}")}) {
+    // think-queue has no prefix.
+    if (const auto prefix = prefix_before("queues:" + queue))
+      return {{meant.laravel || !prefix->empty(), *prefix, queue}};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string hash_tag(const std::string& key) {
@@ -27,7 +76,7 @@ std::string hash_tag(const std::string& key) {
   return close == std::string::npos || close == open + 1 ? key : key.substr(open + 1, close - open - 1);
 }
 
-std::string PhpHandover::encode() const {
+std::string PhpBatchPlan::encode() const {
   std::string text;
   WireWriter out(text);
   out.put_text<1>(batch).put_text<1>(pass_to);
@@ -35,12 +84,12 @@ std::string PhpHandover::encode() const {
   return text;
 }
 
-PhpHandover PhpHandover::decode(std::string_view text) {
+PhpBatchPlan PhpBatchPlan::decode(std::string_view text) {
   if (text.empty()) return {};
   WireReader in(text);
-  PhpHandover handover{std::string(in.get_text<1>()), std::string(in.get_text<1>())};
-  while (!in.at_end()) handover.passed.push_back(in.get<2>());
-  return handover;
+  PhpBatchPlan plan{std::string(in.get_text<1>()), std::string(in.get_text<1>())};
+  while (!in.at_end()) plan.passed.push_back(in.get<2>());
+  return plan;
 }
 
 std::vector<PhpQueue> PhpQueue::all_of(const ServerAddress& server, const Import::Source& source,
@@ -78,15 +127,15 @@ PhpBatch PhpQueue::take(const std::string& bookmark) const {
   return batch;
 }
 
-void PhpQueue::release(const PhpHandover& handover) const {
+void PhpQueue::release(const PhpBatchPlan& plan) const {
   static const Script script("release_php_entries", Script::Access::consume);
   Words keys{aside_};
-  if (!handover.passed.empty()) {
-    keys.push_back(key_of(handover.pass_to));
-    if (source_.laravel) keys.push_back(key_of(handover.pass_to) + ":notify");
+  if (!plan.passed.empty()) {
+    keys.push_back(key_of(plan.pass_to));
+    if (source_.laravel) keys.push_back(key_of(plan.pass_to) + ":notify");
   }
-  Words arguments{handover.batch};
-  for (const size_t index : handover.passed) arguments.push_back(cat(index));
+  Words arguments{plan.batch};
+  for (const size_t index : plan.passed) arguments.push_back(cat(index));
   run(script, keys, arguments);
 }
 
@@ -95,7 +144,7 @@ void PhpQueue::wait(const std::stop_token& stop) const {
   try {
     redis_->command({"BLMOVE", key(), key(), "LEFT", "LEFT", "0.25"}, stop);
   } catch (const RedisFull&) {
-    rest(stop, Millis(50));
+    sleep_for(stop, Millis(50));
   }
 }
 
@@ -109,6 +158,31 @@ Reply PhpQueue::run(const Script& script, const Words& keys, const Words& argume
   words.insert(words.end(), keys.begin(), keys.end());
   words.insert(words.end(), arguments.begin(), arguments.end());
   return redis_->command(std::move(words));
+}
+
+// A Redis reads a key of its namespace when it connects. This one's is in the tag's slot, and among the keys
+// *queues:*, to which an ACL may hold the import.
+PhpQueueSearch::PhpQueueSearch(const ServerAddress& server, Import::Source source)
+    : source_(std::move(source)),
+      database_(parse_integer(server.database).value_or(0)),
+      redis_(server, tag_of(source_) + "}queues:{") {}
+
+std::vector<PhpQueueSearch::Match> PhpQueueSearch::step(const std::stop_token& stop) {
+  static const Script script("find_php_queues", Script::Access::read);
+  Words words{"EVAL", script.source, "1", redis_.key("format"), cursor_, cat(database_)};
+  for (const std::string& key : likely_keys(source_)) words.push_back(key);
+  const Reply reply = redis_.command(std::move(words), stop);
+  cursor_ = reply[0].text;
+
+  std::vector<Match> matches;
+  for (const Reply& found : reply[1].list) {
+    std::string key = found[0].text;
+    if (key.ends_with(delayed)) key.resize(key.size() - delayed.size());
+    const int64_t database = found[1].integer;
+    if (const auto source = source_of(key, source_))
+      matches.push_back({key, database, database != database_, *source});
+  }
+  return matches;
 }
 
 }  // namespace jobdock::runner

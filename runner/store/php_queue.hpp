@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "config/bindings.hpp"
-#include "store/redis.hpp"
+#include "redis/redis.hpp"
 
 namespace jobdock::runner {
 
@@ -24,14 +24,14 @@ struct PhpBatch {
 
 // What remains to be done with a batch once it is queued. It is the value of the bookmark, so that any host
 // can finish the batch as the first one decided.
-struct PhpHandover {
+struct PhpBatchPlan {
   std::string batch;
   std::string pass_to;  // a PHP queue's name
   std::vector<size_t> passed;
 
   std::string encode() const;
   // An empty text is the handover of no batch.
-  static PhpHandover decode(std::string_view text);
+  static PhpBatchPlan decode(std::string_view text);
 };
 
 // It has one batch at a time, which every host that asks is given, so none waits for one that has died.
@@ -52,7 +52,7 @@ class PhpQueue {
   PhpBatch take(const std::string& bookmark) const;
 
   // Passes entries on and deletes the batch. Does nothing if another host was first.
-  void release(const PhpHandover& handover) const;
+  void release(const PhpBatchPlan& plan) const;
 
   // Returns once an entry is ready, or when it is time to look for due ones.
   void wait(const std::stop_token& stop) const;
@@ -68,6 +68,32 @@ class PhpQueue {
   std::string aside_;
   std::string server_;
   std::shared_ptr<Redis> redis_;
+};
+
+// Looks for the queue that a source may have been meant to name: one of the same name under another prefix,
+// with other braces, or in another database. It tries the likely keys at each step, and scans the rest bit by
+// bit.
+class PhpQueueSearch {
+ public:
+  struct Match {
+    std::string key;
+    int64_t database;
+    bool elsewhere;         // in another database than the source
+    Import::Source source;  // one that reads the key
+  };
+
+  PhpQueueSearch(const ServerAddress& server, Import::Source source);
+
+  // Its cost does not grow with the number of keys. The source's own keys may be among the matches.
+  std::vector<Match> step(const std::stop_token& stop);
+  // Whether the last step ended a scan of all keys.
+  bool has_scanned_all() const { return cursor_ == "0"; }
+
+ private:
+  Import::Source source_;
+  int64_t database_;
+  Redis redis_;
+  std::string cursor_ = "0";
 };
 
 }  // namespace jobdock::runner

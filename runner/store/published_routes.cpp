@@ -1,7 +1,9 @@
 #include "store/published_routes.hpp"
 
+#include <sstream>
+
 #include "config/routes_codec.hpp"
-#include "store/schedule_marks.hpp"
+#include "model/text.hpp"
 
 namespace jobdock::runner {
 
@@ -25,6 +27,26 @@ std::shared_ptr<const Revision> fetch_routes(Redis& redis, std::shared_ptr<const
   std::optional<Routes> routes = decode_routes(reply[1].text);
   if (!routes) return nullptr;
   return std::make_shared<const Revision>(Revision{reply[0].text, std::move(*routes)});
+}
+
+std::optional<SchedulePosition> SchedulePosition::decode(const std::string& text) {
+  std::istringstream in(text);
+  SchedulePosition position;
+  in >> position.until_ms >> position.sent_ms >> std::ws;
+  if (!std::getline(in, position.times)) return std::nullopt;
+  return position;
+}
+
+std::string SchedulePosition::encode() const {
+  return cat(until_ms, " ", sent_ms, " ", times);
+}
+
+std::string bookmark_of_schedule(const std::string& name) {
+  return "schedule " + name;
+}
+
+std::string times_of(const Schedule& schedule) {
+  return cat(schedule.zone, " ", schedule.cron);
 }
 
 }  // namespace jobdock::runner

@@ -4,7 +4,7 @@
 
 #include "model/text.hpp"
 #include "model/wire.hpp"
-#include "system/descriptor_limit.hpp"
+#include "system/descriptor.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -15,8 +15,8 @@ int64_t next_epoch(int64_t last) {
   return std::max(last + 1, micros.count());
 }
 
-const Script& settle_script() {
-  static const Script script("settle", Script::Access::consume);
+const Script& acknowledge_script() {
+  static const Script script("acknowledge", Script::Access::consume);
   return script;
 }
 
@@ -36,10 +36,10 @@ std::vector<Token> QueueSession::open() {
   static const Script script("open_session", Script::Access::consume);
   close();
   epoch_ = next_epoch(epoch_);
-  era_ = redis_.era();
+  generation_ = redis_.generation();
   // A script that Redis does not know yet is sent again, late. A claim would then overtake the jobs that the
   // same exchange gives back, so Redis learns to settle now.
-  redis_.run(settle_script(), fenced({"", "", ""}));
+  redis_.run(acknowledge_script(), fenced({"", "", ""}));
   const Reply reply = redis_.run(script, fenced({}));
   check_fence(reply);
   std::vector<Token> tokens;
@@ -52,22 +52,22 @@ std::vector<Token> QueueSession::open() {
 
 void QueueSession::close() {
   is_open_ = false;
-  bell_.reset();
+  subscription_.reset();
 }
 
 void QueueSession::subscribe() {
-  bell_ = redis_.subscribe(redis_.key("bell:" + queue_));
-  if (bell_ && is_spare_descriptor(bell_->fd() + descriptors_to_leave_)) bell_.reset();
-  if (bell_ && bell_->has_buffered_input()) silence_bell();
+  subscription_ = redis_.subscribe(redis_.key("bell:" + queue_));
+  if (subscription_ && is_spare_descriptor(subscription_->fd() + descriptors_to_leave_)) subscription_.reset();
+  if (subscription_ && subscription_->has_buffered_input()) read_notifications();
 }
 
-void QueueSession::silence_bell() {
+void QueueSession::read_notifications() {
   do {
-    bell_->receive();
-  } while (bell_->has_buffered_input());
+    subscription_->receive();
+  } while (subscription_->has_buffered_input());
 }
 
-Claim QueueSession::exchange(const Endings& endings, const ClaimRequest& request) {
+Claim QueueSession::exchange(const AckBatch& batch, const ClaimRequest& request) {
   static const Script claim("claim", Script::Access::consume);
   std::string runnable;
   for (const std::string_view job : request.runnable) WireWriter(runnable).put_text<1>(job);
@@ -75,8 +75,8 @@ Claim QueueSession::exchange(const Endings& endings, const ClaimRequest& request
   const Token first_token = std::exchange(next_token_, next_token_ + request.count);
 
   std::vector<Redis::Call> calls;
-  if (!endings.empty())
-    calls.push_back({settle_script(), fenced({endings.simply_done_, endings.done_, endings.others_})});
+  if (!batch.empty())
+    calls.push_back({acknowledge_script(), fenced({batch.simply_done_, batch.done_, batch.others_})});
   calls.push_back(
       {claim, fenced({cat(request.count), cat(first_token), cat(request.start_interval.count()), runnable})});
   std::vector<Reply> replies = redis_.run_all(std::move(calls));

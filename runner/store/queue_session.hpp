@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "store/endings.hpp"
-#include "store/redis.hpp"
+#include "redis/redis.hpp"
+#include "store/acks.hpp"
 
 namespace jobdock::runner {
 
@@ -45,21 +45,21 @@ class QueueSession {
 
   const std::string& lease() const { return lease_; }
   // A failover closes it too: the bell may be on a dead server, and the new one may lack the last endings.
-  bool is_open() const { return is_open_ && era_ == redis_.era(); }
+  bool is_open() const { return is_open_ && generation_ == redis_.generation(); }
 
   // Fences off calls that are still on their way, and returns the tokens that Redis holds.
   std::vector<Token> open();
   void close();
 
   // The session works without: a full Redis 8 refuses a subscriber, and only draining will make room.
-  bool has_bell() const { return bell_ != nullptr; }
+  bool is_subscribed() const { return subscription_ != nullptr; }
   void subscribe();
   // Readable when the queue may have changed; negative without a bell.
-  int bell_fd() const { return bell_ ? bell_->fd() : -1; }
-  void silence_bell();
+  int subscription_fd() const { return subscription_ ? subscription_->fd() : -1; }
+  void read_notifications();
 
   // Settles and claims in one round trip.
-  Claim exchange(const Endings& endings, const ClaimRequest& request);
+  Claim exchange(const AckBatch& batch, const ClaimRequest& request);
 
   // A job whose key is `kept` has thereby ended done, as a duplicate.
   std::vector<KeyState> acquire_keys(const std::vector<std::pair<Token, std::string>>& keys);
@@ -73,9 +73,9 @@ class QueueSession {
   int descriptors_to_leave_;
   bool is_open_ = false;
   int64_t epoch_ = 0;
-  uint64_t era_ = 0;
+  uint64_t generation_ = 0;
   Token next_token_ = 1;
-  std::unique_ptr<Connection> bell_;
+  std::unique_ptr<Connection> subscription_;
 };
 
 }  // namespace jobdock::runner

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "model/wire.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -10,6 +11,20 @@ namespace {
 void control(Redis& redis, const std::string& queue, const char* field, int value) {
   static const Script script("control_queue", Script::Access::consume);
   redis.run(script, {queue, field, cat(value)});
+}
+
+
+std::string encode(const QueueConfig& config) {
+  std::string bytes;
+  WireWriter out(bytes);
+  out.put<2>(config.workers).put<2>(config.most_workers).put<8>(config.start_interval.count());
+  out.put<1>(config.isolate).put<8>(config.max_memory);
+  return bytes;
+}
+
+QueueConfig decode(std::string_view bytes) {
+  WireReader in(bytes);
+  return {in.get<2, int>(), in.get<2, int>(), in.get<8, Nanos>(), in.get<1, bool>(), in.get<8, int64_t>()};
 }
 
 }  // namespace
@@ -43,6 +58,27 @@ int64_t empty_queue(Redis& redis, const std::string& queue, const std::string& t
     total += taken;
   }
   return total;
+}
+
+JobList list_jobs(Redis& redis, const JobWindow& window) {
+  static const Script script("list_jobs", Script::Access::read);
+  Reply reply = redis.run(script, {window.queue, window.state, cat(window.offset), cat(window.limit)});
+  JobList list{reply[0].integer, reply[1].integer};
+  for (Reply& row : reply[2].list) {
+    list.entries.push_back({std::move(row[0].text), std::move(row[1].text), row[2].integer != 0});
+  }
+  return list;
+}
+
+ByName<QueueConfig> removed_queues_with_jobs(Redis& redis, const ByName<QueueConfig>& known) {
+  static const Script script("removed_queues", Script::Access::consume);
+  Words arguments;
+  for (const auto& [name, config] : known) arguments.insert(arguments.end(), {name, encode(config)});
+  const Reply reply = redis.run(script, std::move(arguments));
+  ByName<QueueConfig> queues;
+  for (size_t at = 0; at + 1 < reply.list.size(); at += 2)
+    queues[reply[at].text] = decode(reply[at + 1].text);
+  return queues;
 }
 
 }  // namespace jobdock::runner

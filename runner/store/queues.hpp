@@ -1,11 +1,11 @@
-// What operators read and change of a queue.
+// Whole queues: their figures, their controls, and a look at their jobs.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "config/bindings.hpp"
-#include "store/redis.hpp"
+#include "redis/redis.hpp"
 
 namespace jobdock::runner {
 
@@ -39,5 +39,33 @@ void set_workers(Redis& redis, const std::string& queue, int workers);
 // Takes up to `limit` jobs that are not running, in short steps, and moves them to `target`, or discards
 // them if that is empty. Returns how many it took.
 int64_t empty_queue(Redis& redis, const std::string& queue, const std::string& target, int64_t limit);
+
+struct JobWindow {
+  std::string queue;
+  std::string state;  // "waiting", "delayed" or "running"
+  int64_t offset = 0;
+  int64_t limit = 0;
+};
+
+struct JobList {
+  struct Entry {
+    std::string record;
+    std::string lease;    // that holds it, if it is running
+    bool parked = false;  // it waits for a host that has its handler
+  };
+
+  int64_t now_ms = 0;  // by Redis's clock, as due times are
+  int64_t total = 0;   // in that state
+  std::vector<Entry> entries;
+};
+
+// In the order in which they are claimed. It returns fewer than the limit once they pass about 512 KiB.
+JobList list_jobs(Redis& redis, const JobWindow& window);
+
+// A job can reach a queue just after a reload has removed it: from a producer that has the old routes, or
+// from a host that reloads a moment later. Hosts serve such a queue for as long as it holds jobs.
+
+// Those that hold jobs, of `known` and of those that any host has named before, each with its last config.
+ByName<QueueConfig> removed_queues_with_jobs(Redis& redis, const ByName<QueueConfig>& known);
 
 }  // namespace jobdock::runner

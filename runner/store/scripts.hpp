@@ -1,11 +1,13 @@
 // The Lua scripts of store/scripts/. Each change of state in Redis is one of them.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "model/embedded_file.hpp"
+#include "redis/redis.hpp"
 
 namespace jobdock::runner {
 
@@ -28,5 +30,11 @@ struct Script {
 };
 
 std::string sha1_hex(std::string_view bytes);
+
+// Unix time by Redis's clock, on which all hosts agree.
+inline int64_t read_clock_ms(Redis& redis) {
+  static const Script script("read_clock", Script::Access::read);
+  return redis.run(script).integer;
+}
 
 }  // namespace jobdock::runner

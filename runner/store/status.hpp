@@ -1,9 +1,12 @@
+// What Redis remembers of events.
 #pragma once
 
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "store/redis.hpp"
+#include "redis/redis.hpp"
 
 namespace jobdock::runner {
 
@@ -36,5 +39,11 @@ std::vector<std::string> find_events(Redis& redis, const std::string& id,
 
 // Empty if the event is unknown or its status has expired.
 std::vector<ListenerStatus> read_status(Redis& redis, const std::string& event, const std::string& id);
+
+// An event's name and id.
+using EventKey = std::pair<std::string, std::string>;
+
+// Those of the events that have no status. One round trip, or none if there are no events.
+std::set<EventKey> without_tracked(Redis& redis, std::set<EventKey> events);
 
 }  // namespace jobdock::runner

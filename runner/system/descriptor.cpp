@@ -2,14 +2,16 @@
 
 #include <fcntl.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <system_error>
 
-#include "system/descriptor_limit.hpp"
+#include "model/text.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -19,6 +21,15 @@ DescriptorPair own(const std::array<int, 2>& fds) {
   checked(fcntl(pair.ours.get(), F_SETFL, O_NONBLOCK), "fcntl");
   if (is_spare_descriptor(pair.theirs.get())) throw_descriptor_limit();
   return pair;
+}
+
+
+constexpr rlim_t spare_descriptors = 64;
+
+rlim_t descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur;
 }
 
 }  // namespace
@@ -54,17 +65,29 @@ bool write_all(int fd, std::string_view bytes) {
   return true;
 }
 
-Doorbell::Doorbell() : event_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot make an eventfd")) {
+Wakeup::Wakeup() : event_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot make an eventfd")) {
   if (is_spare_descriptor(fd())) throw_descriptor_limit();
 }
 
-void Doorbell::ring() const {
+void Wakeup::notify() const {
   eventfd_write(fd(), 1);
 }
 
-void Doorbell::reset() const {
-  eventfd_t rings = 0;
-  eventfd_read(fd(), &rings);
+void Wakeup::reset() const {
+  eventfd_t count = 0;
+  eventfd_read(fd(), &count);
+}
+
+// The kernel hands out the lowest number that is free, so all below `fd` were in use.
+bool is_spare_descriptor(int fd) {
+  const rlim_t limit = descriptor_limit();
+  return static_cast<rlim_t>(fd) >= limit - std::min(spare_descriptors, limit / 4);
+}
+
+void throw_descriptor_limit() {
+  throw std::system_error(EMFILE, std::generic_category(),
+                          cat("the limit of ", descriptor_limit(), " file descriptors is reached; raise ",
+                              "`ulimit -n` or the unit's LimitNOFILE, or serve fewer queues with --queues"));
 }
 
 }  // namespace jobdock::runner

@@ -42,16 +42,25 @@ DescriptorPair make_pipe();
 bool write_all(int fd, std::string_view bytes);
 
 // Lets any thread wake one that polls.
-class Doorbell {
+class Wakeup {
  public:
-  Doorbell();
+  Wakeup();
 
   int fd() const { return event_.get(); }
-  void ring() const;
+  void notify() const;
   void reset() const;
 
  private:
   Descriptor event_;
 };
+
+// A host leaves its last file descriptors to the lease and to HTTP, so that one with too many queues can
+// still say so.
+
+// Whether `fd` is one of those, and so should not be kept.
+bool is_spare_descriptor(int fd);
+
+// Throws a std::system_error that names the limit, and the remedy.
+[[noreturn]] void throw_descriptor_limit();
 
 }  // namespace jobdock::runner

@@ -3,11 +3,9 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "system/trouble.hpp"
-
 namespace jobdock::runner {
 
-void rest(const std::stop_token& stop, Millis time) {
+void sleep_for(const std::stop_token& stop, Millis time) {
   // A condition_variable_any would allocate, and this is how a duty waits for memory to come back.
   std::mutex mutex;
   std::condition_variable stopped;
@@ -20,14 +18,14 @@ void rest(const std::stop_token& stop, Millis time) {
 }
 
 Loop::Loop(const Log& log, std::string duty, Step step)
-    : thread_([trouble = Trouble(log, std::move(duty)),
+    : thread_([outage = OutageTracker(log, std::move(duty)),
                step = std::move(step)](const std::stop_token& stop) mutable {
         while (!stop.stop_requested()) {
           try {
             step(stop);
-            trouble.succeeded();
+            outage.succeeded();
           } catch (const std::exception& error) {
-            if (!stop.stop_requested()) rest(stop, trouble.failed(error.what()));
+            if (!stop.stop_requested()) sleep_for(stop, outage.failed(error.what()));
           }
         }
       }) {}

@@ -1,3 +1,4 @@
+// This machine's name and clock, and the host's use of its memory.
 #pragma once
 
 #include <unistd.h>
@@ -24,5 +25,11 @@ inline std::string host_name() {
 inline int64_t machine_time_ms() {
   return std::chrono::floor<Millis>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
+
+// Call it before the first thread starts.
+void limit_reserved_memory();
+
+// The allocator keeps what is freed, unless it lies at the end of a heap.
+void return_free_memory();
 
 }  // namespace jobdock::runner

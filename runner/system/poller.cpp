@@ -6,8 +6,8 @@
 
 namespace jobdock::runner {
 
-void Poller::watch(int fd, bool also_for_writing) {
-  if (fd >= 0) watched_.push_back({fd, static_cast<short>(also_for_writing ? POLLIN | POLLOUT : POLLIN), 0});
+void Poller::add(int fd, bool also_for_writing) {
+  if (fd >= 0) added_.push_back({fd, static_cast<short>(also_for_writing ? POLLIN | POLLOUT : POLLIN), 0});
 }
 
 void Poller::wait() {
@@ -15,15 +15,15 @@ void Poller::wait() {
   const int64_t left = Nanos(std::max(deadline_, now) - now).count();
   const timespec timeout{left / 1'000'000'000, left % 1'000'000'000};
   const int result =
-      ppoll(watched_.data(), watched_.size(), deadline_ == never ? nullptr : &timeout, nullptr);
+      ppoll(added_.data(), added_.size(), deadline_ == never ? nullptr : &timeout, nullptr);
   if (errno != EINTR) checked(result, "ppoll");
 
   ready_.clear();
-  for (const pollfd& entry : watched_) {
+  for (const pollfd& entry : added_) {
     if (entry.revents != 0) ready_.push_back(entry.fd);
   }
   std::ranges::sort(ready_);
-  watched_.clear();
+  added_.clear();
   deadline_ = never;
 }
 

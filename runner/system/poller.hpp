@@ -13,7 +13,7 @@ namespace jobdock::runner {
 class Poller {
  public:
   // A negative `fd` is ignored.
-  void watch(int fd, bool also_for_writing = false);
+  void add(int fd, bool also_for_writing = false);
   void wake_by(Instant deadline) { deadline_ = std::min(deadline_, deadline); }
 
   void wait();
@@ -22,7 +22,7 @@ class Poller {
   bool ready(int fd) const { return std::ranges::binary_search(ready_, fd); }
 
  private:
-  std::vector<pollfd> watched_;
+  std::vector<pollfd> added_;
   std::vector<int> ready_;
   Instant deadline_ = never;
 };

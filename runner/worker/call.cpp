@@ -21,7 +21,7 @@ jobdock_text text_of(std::string_view view) {
   return {view.data(), view.size()};
 }
 
-jobdock_job to_abi(const Run::Job& job) {
+jobdock_job to_abi(const Assignment::Job& job) {
   const Record record = decode_record(job.record);
   return {.id = text_of(record.id),
           .data = text_of(record.data),
@@ -41,10 +41,10 @@ const void* no_extension(const jobdock_call* /*call*/, const char* /*name*/) {
 
 }  // namespace
 
-void Call::make(const jobdock_handler& handler, void* self, std::span<const Run::Job> jobs, size_t first) {
+void Call::make(const jobdock_handler& handler, void* self, std::span<const Assignment::Job> jobs, size_t first) {
   first_ = first;
   jobs_.clear();
-  for (const Run::Job& job : jobs) jobs_.push_back(to_abi(job));
+  for (const Assignment::Job& job : jobs) jobs_.push_back(to_abi(job));
   said_.assign(jobs.size(), {});
   abandoned_.reset();
   const jobdock_call call{this, jobs_.data(), jobs_.size(), finish,      abandon,
@@ -112,7 +112,7 @@ void Call::log(const jobdock_call* call, size_t job, int32_t level, jobdock_text
 }
 
 int32_t Call::cancelled(const jobdock_call* call) {
-  return of(call).marks_.cancelled_job.load(std::memory_order_relaxed) == of(call).first_ + 1 ? 1 : 0;
+  return of(call).shared_.cancelled_job.load(std::memory_order_relaxed) == of(call).first_ + 1 ? 1 : 0;
 }
 
 }  // namespace jobdock::runner

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "channel/marks.hpp"
 #include "channel/protocol.hpp"
+#include "channel/shared_state.hpp"
 
 namespace jobdock::runner {
 
@@ -19,10 +19,10 @@ class Call {
  public:
   using Send = std::function<void(const Report& report)>;
 
-  Call(const LaneMarks& marks, Send send) : marks_(marks), send_(std::move(send)) {}
+  Call(const SharedWorker& shared, Send send) : shared_(shared), send_(std::move(send)) {}
 
   // `first` is the index of the first of `jobs` in its run.
-  void make(const jobdock_handler& handler, void* self, std::span<const Run::Job> jobs, size_t first);
+  void make(const jobdock_handler& handler, void* self, std::span<const Assignment::Job> jobs, size_t first);
 
   // Of the last call.
   const std::optional<std::string>& abandoned() const { return abandoned_; }
@@ -43,7 +43,7 @@ class Call {
   static void log(const jobdock_call* call, size_t job, int32_t level, jobdock_text message);
   static int32_t cancelled(const jobdock_call* call);
 
-  const LaneMarks& marks_;
+  const SharedWorker& shared_;
   Send send_;
   std::mutex mutex_;  // a handler may call back from threads of its own
   size_t first_ = 0;

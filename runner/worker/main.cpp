@@ -14,8 +14,8 @@
 
 #include "model/text.hpp"
 #include "system/descendants.hpp"
-#include "worker/crash_watch.hpp"
-#include "worker/library.hpp"
+#include "worker/crash_reporter.hpp"
+#include "worker/plugin.hpp"
 #include "worker/programs.hpp"
 #include "worker/worker.hpp"
 
@@ -25,9 +25,9 @@ namespace {
 // A handler of SIGCHLD would interrupt the plugin's system calls.
 constexpr Millis reap_interval = std::chrono::seconds(5);
 
-class Foreman {
+class WorkerMain {
  public:
-  Foreman() { own_programs(workplace_.marks.process()); }
+  WorkerMain() { own_programs(context_.shared.process()); }
 
   void start() try {
     std::thread([this] {
@@ -40,12 +40,12 @@ class Foreman {
 
   // Ends the process as soon as the host is gone, or its lease runs out while a job runs. It has a thread
   // of its own, which no plugin code can hold up.
-  [[noreturn]] void guard() {
+  [[noreturn]] void supervise() {
     while (true) {
       const Instant now = Clock::now();
-      const Instant deadline = workplace_.lease.get();
-      if (now >= deadline && workplace_.busy_workers > 0) {
-        workplace_.marks.process().blame(ProcessMarks::lease_expired);
+      const Instant deadline = context_.lease.get();
+      if (now >= deadline && context_.busy_workers > 0) {
+        context_.shared.process().blame(SharedProcess::lease_expired);
         quit();
       }
       const auto wait = now < deadline ? std::min<Nanos>(deadline - now, reap_interval) : Millis(20);
@@ -61,25 +61,25 @@ class Foreman {
     try {
       const std::optional<std::string_view> frame = control_.receive();
       if (!frame) return;
-      const Hello hello = decode_hello(*frame);
+      const LoadRequest load = decode_load_request(*frame);
       // The children of a plugin must not keep the channel open.
-      for (int fd = control_fd; fd < first_lane_fd + hello.lanes; ++fd) fcntl(fd, F_SETFD, FD_CLOEXEC);
-      const jobdock_plugin& plugin = load_plugin(hello.library);
+      for (int fd = control_fd; fd < first_worker_fd + load.workers; ++fd) fcntl(fd, F_SETFD, FD_CLOEXEC);
+      const jobdock_plugin& plugin = load_plugin(load.library);
       close(library_fd);
-      serve(plugin, hello);
+      serve(plugin, load);
     } catch (const std::exception& error) {
       refuse({.refusal = error.what()});
     }
   }
 
-  void serve(const jobdock_plugin& plugin, const Hello& hello) {
-    std::latch constructed(hello.lanes);
+  void serve(const jobdock_plugin& plugin, const LoadRequest& load) {
+    std::latch constructed(load.workers);
     std::vector<std::jthread> threads;
     try {
-      for (int lane = 0; lane < hello.lanes; ++lane) {
-        threads.emplace_back([&, lane] {
-          const CrashWatch watch(workplace_.marks.process(), lane);
-          Worker worker(workplace_, lane, create_or_refuse(plugin, hello));
+      for (int index = 0; index < load.workers; ++index) {
+        threads.emplace_back([&, index] {
+          const CrashReporter reporter(context_.shared.process(), index);
+          Worker worker(context_, index, create_or_refuse(plugin, load));
           constructed.count_down();
           worker.serve();
         });
@@ -89,12 +89,12 @@ class Foreman {
     }
     constructed.wait();
     const std::scoped_lock lock(answering_);
-    control_.send(encode(Welcome{.manifest = describe(plugin)}));
+    control_.send(encode(LoadReply{.manifest = describe(plugin)}));
   }
 
-  std::vector<HandlerInstance> create_or_refuse(const jobdock_plugin& plugin, const Hello& hello) {
+  std::vector<HandlerInstance> create_or_refuse(const jobdock_plugin& plugin, const LoadRequest& load) {
     try {
-      return create_handlers(plugin, hello.settings);
+      return create_handlers(plugin, load.settings);
     } catch (const std::exception& error) {
       refuse({.refusal = error.what()});
     }
@@ -106,10 +106,10 @@ class Foreman {
             .lacks_resources = true});
   }
 
-  [[noreturn]] void refuse(Welcome welcome) {
-    if (welcome.refusal.empty()) welcome.refusal = "it threw an exception";
+  [[noreturn]] void refuse(LoadReply reply) {
+    if (reply.refusal.empty()) reply.refusal = "it threw an exception";
     const std::scoped_lock lock(answering_);
-    control_.send(encode(welcome));
+    control_.send(encode(reply));
     quit();
   }
 
@@ -118,7 +118,7 @@ class Foreman {
     _exit(EXIT_FAILURE);
   }
 
-  Workplace workplace_;
+  WorkerContext context_;
   FrameSocket control_{Descriptor(control_fd)};
   std::mutex answering_;
 };
@@ -135,7 +135,7 @@ extern "C" [[gnu::visibility("default")]] const char* __tsan_default_options() {
 
 int main() {
   using namespace jobdock::runner;
-  if (fcntl(marks_fd, F_GET_SEALS) < 0) {
+  if (fcntl(shared_state_fd, F_GET_SEALS) < 0) {
     std::fputs("jobdock-worker is started by `jobdock run`. To run one job, see `jobdock plugin try`.\n",
                stderr);
     return 2;
@@ -148,7 +148,7 @@ int main() {
   prctl(PR_SET_PDEATHSIG, SIGCONT);
   report_crashes();
 
-  Foreman foreman;
-  foreman.start();
-  foreman.guard();
+  WorkerMain worker_main;
+  worker_main.start();
+  worker_main.supervise();
 }

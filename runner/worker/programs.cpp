@@ -18,7 +18,7 @@ constexpr std::array outlived_signals{SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGPIPE}
 
 // The handlers of signals, fork and exit get no argument, so they can reach nothing but a global.
 constinit struct {
-  ProcessMarks* marks = nullptr;
+  SharedProcess* shared = nullptr;
   std::atomic<bool> is_fork = false;
   std::atomic<int> stop_signals = 0;
 } process;
@@ -39,8 +39,8 @@ void on_fork() {
 
 }  // namespace
 
-void own_programs(ProcessMarks& marks) {
-  process.marks = &marks;
+void own_programs(SharedProcess& shared) {
+  process.shared = &shared;
   adopt_orphans();
   // A handler, unlike SIG_IGN, does not pass through exec.
   struct sigaction action {};
@@ -55,7 +55,7 @@ void end_programs() {
   siginfo_t any{};
   const bool has_children = waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) == 0;
   if (is_fork() || !has_children) return;
-  process.marks->is_being_killed = true;
+  process.shared->is_being_killed = true;
   halt_other_threads();
   kill_descendants(getpid());
 }

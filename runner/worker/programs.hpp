@@ -2,12 +2,12 @@
 // their signals count as its own. The host kills those that a sudden death leaves behind.
 #pragma once
 
-#include "channel/marks.hpp"
+#include "channel/shared_state.hpp"
 
 namespace jobdock::runner {
 
 // Call it once, on the main thread, before any plugin code runs.
-void own_programs(ProcessMarks& marks);
+void own_programs(SharedProcess& shared);
 
 // For a process that is about to end. exit() calls it, and it is safe in a signal handler.
 void end_programs();

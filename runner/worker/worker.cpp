@@ -6,36 +6,36 @@
 
 namespace jobdock::runner {
 
-Worker::Worker(Workplace& workplace, int lane, std::vector<HandlerInstance> handlers)
-    : workplace_(workplace),
-      marks_(workplace.marks.lane(lane)),
-      socket_(Descriptor(first_lane_fd + lane)),
+Worker::Worker(WorkerContext& context, int index, std::vector<HandlerInstance> handlers)
+    : context_(context),
+      shared_(context.shared.worker(index)),
+      socket_(Descriptor(first_worker_fd + index)),
       handlers_(std::move(handlers)),
-      call_(marks_, [this](const Report& report) { socket_.send(encode(report)); }) {}
+      call_(shared_, [this](const Report& report) { socket_.send(encode(report)); }) {}
 
 void Worker::serve() {
   while (const std::optional<std::string_view> frame = socket_.receive()) {
-    ++workplace_.busy_workers;
-    work(decode_run(*frame));
-    --workplace_.busy_workers;
+    ++context_.busy_workers;
+    work(decode_assignment(*frame));
+    --context_.busy_workers;
     socket_.send(encode(Report{Report::Kind::idle}));
   }
 }
 
-void Worker::work(const Run& run) {
-  const size_t step = run.as_batch ? run.jobs.size() : 1;
+void Worker::work(const Assignment& assignment) {
+  const size_t step = assignment.as_batch ? assignment.jobs.size() : 1;
   Instant now = Clock::now();
-  for (size_t first = 0; first < run.jobs.size(); first += step) {
-    const std::span<Mark> marks(&marks_.jobs.at(first), step);
-    if (!start(marks, now)) return;
-    const HandlerInstance& instance = handlers_.at(run.jobs[first].handler);
+  for (size_t first = 0; first < assignment.jobs.size(); first += step) {
+    const std::span<SharedJob> shared(&shared_.jobs.at(first), step);
+    if (!start(shared, now)) return;
+    const HandlerInstance& instance = handlers_.at(assignment.jobs[first].handler);
     const int stops_before = stop_signals();
-    call_.make(instance.handler, instance.self.get(), std::span(run.jobs).subspan(first, step), first);
+    call_.make(instance.handler, instance.self.get(), std::span(assignment.jobs).subspan(first, step), first);
     if (is_fork()) _exit(EXIT_FAILURE);
-    while (workplace_.marks.process().is_being_killed) pause();
+    while (context_.shared.process().is_being_killed) pause();
 
     now = Clock::now();
-    for (Mark& mark : marks) mark.ended.store(now, std::memory_order_relaxed);
+    for (SharedJob& shared_job : shared) shared_job.ended.store(now, std::memory_order_relaxed);
     if (step > 1 && call_.abandoned()) {
       socket_.send(encode(Report{.kind = Report::Kind::abandoned, .outcome{.text = *call_.abandoned()}}));
       return;
@@ -46,13 +46,13 @@ void Worker::work(const Run& run) {
 }
 
 // Nothing starts once another host may have the jobs, or while another thread takes the process down.
-bool Worker::start(std::span<Mark> marks, Instant now) const {
-  if (now >= workplace_.lease.get() || workplace_.marks.process().culprit != ProcessMarks::no_culprit) {
+bool Worker::start(std::span<SharedJob> shared, Instant now) const {
+  if (now >= context_.lease.get() || context_.shared.process().culprit != SharedProcess::no_culprit) {
     return false;
   }
-  for (Mark& mark : marks) {
-    mark.started.store(now, std::memory_order_relaxed);
-    if (!mark.leave_lent(Mark::running)) return false;
+  for (SharedJob& shared_job : shared) {
+    shared_job.started.store(now, std::memory_order_relaxed);
+    if (!shared_job.leave_assigned(SharedJob::running)) return false;
   }
   return true;
 }
@@ -66,7 +66,7 @@ void Worker::tell(size_t job, Outcome outcome, bool was_signalled) {
                                .outcome = std::move(outcome),
                                .was_signalled = was_signalled}));
   }
-  marks_.jobs[job].state.store(simply_done ? Mark::done : Mark::reported, std::memory_order_release);
+  shared_.jobs[job].state.store(simply_done ? SharedJob::done : SharedJob::reported, std::memory_order_release);
 }
 
 }  // namespace jobdock::runner

@@ -17,7 +17,7 @@ constexpr int causes = 40;
 constexpr int refreshes = 9;
 constexpr auto overview_period = 2s;
 
-// What runner/http/dashboard asks for in one refresh. Every page also reads the queues and the alerts.
+// What runner/dashboard/src asks for in one refresh. Every page also reads the queues and the alerts.
 Targets refresh_of(Targets own) {
   own.insert(own.end(), {"queues", "alerts"});
   return own;

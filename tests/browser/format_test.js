@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { ago, duration, indented, percent, rate, unescaped } from "../../runner/http/dashboard/format.js";
-import { timeLabel, timeTicks } from "../../runner/http/dashboard/time_axis.js";
+import { ago, duration, indented, percent, rate, unescaped } from "../../runner/dashboard/src/format.js";
+import { timeLabel, timeTicks } from "../../runner/dashboard/src/time_axis.js";
 
 test("figures are short, and round without lying", () => {
   const durations = [0, 0.0421, 12.34, 999.6, 1540, 59_600, 61_000, 3_599_700, 7_260_000, 90_000_000];

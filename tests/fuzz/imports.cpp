@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "intake/php_entry.hpp"
-#include "intake/php_json.hpp"
+#include "intake/php/entry.hpp"
+#include "intake/php/json.hpp"
 #include "model/errors.hpp"
 
 namespace jobdock::runner {

@@ -1,4 +1,4 @@
-// Runs the code of docs/plugins.md and docs/tutorial.md as it stands there.
+// Runs the code of docs/guides/plugins.md and docs/start/tutorial.md as it stands there.
 #include <cstdlib>
 #include <regex>
 
@@ -39,12 +39,12 @@ class Docs : public testing::Test {
                std::chrono::minutes(4));
   }
 
-  // The block of docs/plugins.md that holds `words`.
+  // The block of docs/guides/plugins.md that holds `words`.
   static std::string example(const std::string& words) {
     for (const Block& block : fenced_blocks("plugins.md")) {
       if (block.text.find(words) != std::string::npos) return block.text;
     }
-    throw std::runtime_error("docs/plugins.md has no example with " + words);
+    throw std::runtime_error("docs/guides/plugins.md has no example with " + words);
   }
 
   TempFolder folder;

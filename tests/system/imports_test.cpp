@@ -206,7 +206,7 @@ TEST_F(Imports, WhatCannotBeTakenIsAFailedRowWithItsReason) {
   }
   expect_each_once({R"({"n":5})"});
 
-  // As docs/imports.md hands a row back.
+  // As docs/guides/imports.md hands a row back.
   const Exit pushed = run({.arguments = {"bash", "-ec", R"(
     php -r 'echo json_encode(json_decode(stream_get_contents(STDIN))->data);' |
       redis-cli -u "$0" -x RPUSH laravel_database_queues:php)",

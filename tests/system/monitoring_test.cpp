@@ -85,7 +85,7 @@ TEST_F(Monitoring, MetricsCountEachOutcomeAndPassPromtool) {
   for (const std::string& name : metric_names_in(read_file(rules))) {
     EXPECT_NE(metrics.find("\n" + name), std::string::npos) << name;
   }
-  const std::string manual = read_file(source_folder() / "docs/monitoring.md");
+  const std::string manual = read_file(source_folder() / "docs/guides/monitoring.md");
   for (const std::string& line : lines_of(metrics)) {
     if (!line.starts_with("# TYPE")) continue;
     EXPECT_TRUE(mentions(manual, metric_names_in(line)));

@@ -90,7 +90,7 @@ TEST_F(Servers, TheDocumentedAclIsEnoughAlsoOnASocket) {
   Arguments options{"--unixsocket", folder() / "redis.sock", "--user", "jobdock", "on", ">s3cret"};
   options.insert(options.end(), rules.begin(), rules.end());
   const RedisServer server(options);
-  ASSERT_TRUE(mentions(read_file(source_folder() / "docs/deployment.md"), rules));
+  ASSERT_TRUE(mentions(read_file(source_folder() / "docs/guides/deployment.md"), rules));
 
   const std::string url = "unix://jobdock:s3cret@" + (folder() / "redis.sock").string() + "?db=3";
   expect_to_serve(url);

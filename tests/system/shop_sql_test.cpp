@@ -70,7 +70,7 @@ std::string between(const std::string& text, const std::string& opening, const s
 using SqlPage = Deployment;
 
 TEST_F(SqlPage, ItsExampleBuildsWithItsCommandAndRunsOnItsTable) {
-  const std::string page = read_file(source_folder() / "docs/sql.md");
+  const std::string page = read_file(source_folder() / "docs/guides/sql.md");
   write_file(folder() / "add_points.cpp", between(page, "```cpp\n", "```"));
   create_directory_symlink(source_folder() / "sdk", folder() / "sdk");
   const std::string compile = "g++" + between(page, "    g++", "\n\n");

@@ -1,4 +1,4 @@
-// The Webhook plugin, against stand-in servers and the PHP receiver of docs/webhook.md.
+// The Webhook plugin, against stand-in servers and the PHP receiver of docs/guides/webhook.md.
 #include <gmock/gmock.h>
 
 #include <atomic>
@@ -70,7 +70,7 @@ TEST_F(Webhook, PostsTheJobWithItsIdsAndTheBytesOfItsData) {
 }
 
 TEST_F(Webhook, TheDocumentedReceiverTakesOnlyWhatItsSecretSigned) {
-  const std::string page = read_file(source_folder() / "docs/webhook.md");
+  const std::string page = read_file(source_folder() / "docs/guides/webhook.md");
   const size_t start = page.find("<?php");
   write_file(folder() / "receiver.php", page.substr(start, page.find("```", start) - start));
   const ReservedPort port;

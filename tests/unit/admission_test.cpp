@@ -1,9 +1,8 @@
 // Admissions that are too large for one script.
-#include "store/admission.hpp"
-
 #include <gmock/gmock.h>
 
-#include "intake/inbox.hpp"
+#include "intake/sources/inbox.hpp"
+#include "store/enqueue.hpp"
 #include "store/status.hpp"
 #include "unit/servers.hpp"
 
@@ -43,22 +42,22 @@ class InParts : public WithRedis {
 TEST_F(InParts, AllOrNoneAreQueuedWhereverTheSenderDies) {
   int half_done = 0;
   bool has_died = true;
-  for (int last_call = 0; has_died; ++last_call) {
+  for (int final_archive_time = 0; has_died; ++final_archive_time) {
     redis.command({"FLUSHALL"});
     publish_routes(redis, routes_with(2));
     try {
       send([&](int call) {
-        if (call == last_call) throw Outage("dead");
+        if (call == final_archive_time) throw Outage("dead");
       });
       has_died = false;
     } catch (const Outage&) {
       half_done += !keys("committed").empty() && !keys("waiting:a").empty() ? 1 : 0;
     }
 
-    tend_intake(host, {});
+    maintain_intake(host, {});
 
     const Strings queued = waiting_data("a");
-    EXPECT_TRUE(queued == texts || (has_died && queued.empty() && keys("seen:*").empty())) << last_call;
+    EXPECT_TRUE(queued == texts || (has_died && queued.empty() && keys("seen:*").empty())) << final_archive_time;
     EXPECT_EQ(waiting_data("b"), queued);
     for (const std::string& left : keys("staged:*")) EXPECT_GT(redis.command({"TTL", left}).integer, 0);
   }
@@ -68,7 +67,7 @@ TEST_F(InParts, AllOrNoneAreQueuedWhereverTheSenderDies) {
 TEST_F(InParts, ReceiptsAndPositionsAreRightThoughAHostQueuesTheParts) {
   host.send(events[1500]);
 
-  const std::vector<Receipt> receipts = send([&](int) { tend_intake(host, {}); });
+  const std::vector<Receipt> receipts = send([&](int) { maintain_intake(host, {}); });
 
   for (size_t at = 0; at < receipts.size(); ++at) ASSERT_EQ(receipts[at].duplicate, at == 1500) << at;
   EXPECT_EQ(read_status(redis, "E", "2099").at(0).position, 2099);
@@ -116,7 +115,7 @@ TEST_F(InParts, AStepOfTheInboxEndsEarlyIfItsEventsHaveManyListeners) {
   route_inbox(host, {});
   EXPECT_LT(list("waiting:a").size(), 30);
 
-  while (Feed::inbox(redis).depth() > 0) route_inbox(host, {});
+  while (WorkList::inbox(redis).depth() > 0) route_inbox(host, {});
   EXPECT_EQ(waiting_data("a"), numbers(100));
 }
 

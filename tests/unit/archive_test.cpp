@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <future>
 
-#include "archive/migrate.hpp"
-#include "archive/outbox.hpp"
 #include "model/wire.hpp"
+#include "sql/outbox.hpp"
+#include "sql/tables.hpp"
 #include "support/assertions.hpp"
 #include "support/reserved_port.hpp"
 #include "unit/servers.hpp"
@@ -240,7 +240,7 @@ TEST_P(Archive, MakesTheTablesThatTheManualShows) {
     }
     return schema;
   };
-  std::string manual = test::read_file(test::source_folder() / "docs/producing.md");
+  std::string manual = test::read_file(test::source_folder() / "docs/guides/producing.md");
   manual.erase(0, manual.find("CREATE", manual.find("### " + test::name_of(GetParam()))));
   const auto by_hand = test::Database::create(GetParam());
   run_statements(*by_hand, manual.substr(0, manual.find("```")));

@@ -20,32 +20,32 @@ Report any_report() {
 }
 
 RC_GTEST_PROP(ProtocolProperty, CarriesHelloAndWelcome, (bool takes_batch)) {
-  const Hello hello{.library = any_bytes(),
-                    .lanes = static_cast<int>(any_number(1, 1000)),
+  const LoadRequest load{.library = any_bytes(),
+                    .workers = static_cast<int>(any_number(1, 1000)),
                     .settings = {{any_name(), any_bytes()}, {any_name(), any_bytes()}}};
-  const Hello heard = decode_hello(encode(hello));
-  RC_ASSERT(heard.library == hello.library);
-  RC_ASSERT(heard.lanes == hello.lanes);
-  RC_ASSERT(heard.settings.at(1).job == hello.settings[1].job);
-  RC_ASSERT(heard.settings.at(1).json == hello.settings[1].json);
+  const LoadRequest heard = decode_load_request(encode(load));
+  RC_ASSERT(heard.library == load.library);
+  RC_ASSERT(heard.workers == load.workers);
+  RC_ASSERT(heard.settings.at(1).job == load.settings[1].job);
+  RC_ASSERT(heard.settings.at(1).json == load.settings[1].json);
 
-  const Welcome welcome{.refusal = any_bytes(),
+  const LoadReply reply{.refusal = any_bytes(),
                         .manifest = {.version = any_name(), .handlers = {{any_name(), takes_batch}}}};
-  const Welcome answer = decode_welcome(encode(welcome));
-  RC_ASSERT(answer.refusal == welcome.refusal);
-  RC_ASSERT(answer.manifest.version == welcome.manifest.version);
-  RC_ASSERT(answer.manifest.handlers.at(0).job == welcome.manifest.handlers[0].job);
+  const LoadReply answer = decode_load_reply(encode(reply));
+  RC_ASSERT(answer.refusal == reply.refusal);
+  RC_ASSERT(answer.manifest.version == reply.manifest.version);
+  RC_ASSERT(answer.manifest.handlers.at(0).job == reply.manifest.handlers[0].job);
   RC_ASSERT(answer.manifest.handlers.at(0).takes_batch == takes_batch);
 }
 
 RC_GTEST_PROP(ProtocolProperty, CarriesARun, (bool as_batch, const std::vector<std::string>& records)) {
   const std::string key = any_name();
-  runner::Run run{.as_batch = as_batch};
+  runner::Assignment run{.as_batch = as_batch};
   for (const std::string& record : records) {
     run.jobs.push_back({.handler = run.jobs.size(), .idempotency_key = key, .record = record});
   }
   const std::string frame = encode(run);
-  const runner::Run read = decode_run(frame);
+  const runner::Assignment read = decode_assignment(frame);
   RC_ASSERT(read.as_batch == as_batch);
   RC_ASSERT(read.jobs.size() == records.size());
   for (size_t at = 0; at < records.size(); ++at) {
@@ -86,9 +86,9 @@ RC_GTEST_PROP(ProtocolProperty, ReadsADamagedReportOnlyWithinItsRanges, ()) {
 }
 
 TEST(Protocol, RefusesAHostOfAnotherBuild) {
-  std::string frame = encode(Hello());
+  std::string frame = encode(LoadRequest());
   ++frame[0];
-  EXPECT_THROW(decode_hello(frame), WireError);
+  EXPECT_THROW(decode_load_request(frame), WireError);
 }
 
 RC_GTEST_PROP(FrameSocketProperty, FindsTheFramesHoweverTheBytesArrive,

@@ -8,9 +8,9 @@ namespace jobdock::runner {
 namespace {
 
 // A backlog that is sampled each second.
-class Backlog {
+class ReadyJobs {
  public:
-  Backlog() { slope_.add(time_ms_, depth_); }
+  ReadyJobs() { slope_.add(time_ms_, depth_); }
 
   // Returns the slope after the last of the changes.
   double change_by(const std::vector<int64_t>& changes, int64_t times = 1) {
@@ -27,7 +27,7 @@ class Backlog {
 };
 
 RC_GTEST_PROP(DepthSlopeProperty, IsRightThreeSecondsAfterABurstWhateverCameBefore, ()) {
-  Backlog backlog;
+  ReadyJobs backlog;
   for (int64_t seconds = any_number(0, 150); seconds > 0; --seconds)
     backlog.change_by({any_number(-500, 500)});
   const int64_t rate = any_number(1, 500) * (any_number(0, 1) == 0 ? -1 : 1);
@@ -40,7 +40,7 @@ RC_GTEST_PROP(DepthSlopeProperty, IsRightThreeSecondsAfterABurstWhateverCameBefo
 RC_GTEST_PROP(DepthSlopeProperty, FollowsATurnOrAStallWithinThreeSeconds, ()) {
   const int64_t before = any_number(2, 500) * (any_number(0, 1) == 0 ? -1 : 1);
   const int64_t after = before * any_number(-3, 0);
-  Backlog backlog;
+  ReadyJobs backlog;
   backlog.change_by({before}, any_number(4, 150));
 
   RC_ASSERT(backlog.change_by({after}, any_number(3, 150)) == static_cast<double>(after));
@@ -52,7 +52,7 @@ RC_GTEST_PROP(DepthSlopeProperty, SeesSlowJobsDrainAtEveryMomentBetweenTwoOfThem
   std::vector<int64_t> round(seconds, 0);
   round.back() = -workers;
   const double truth = -static_cast<double>(workers) / static_cast<double>(seconds);
-  Backlog backlog;
+  ReadyJobs backlog;
   backlog.change_by(round, any_number(4, 12));
 
   for (const int64_t change : round) RC_ASSERT(std::abs(backlog.change_by({change}) / truth - 1) < 0.25);
@@ -61,7 +61,7 @@ RC_GTEST_PROP(DepthSlopeProperty, SeesSlowJobsDrainAtEveryMomentBetweenTwoOfThem
 }
 
 TEST(DepthSlope, ADepthThatOnlyWaversHasNone) {
-  Backlog backlog;
+  ReadyJobs backlog;
   backlog.change_by({3, -2, 1, -3, 2, -1}, 2);
 
   for (const int64_t change : {3, -2, 1, -3, 2, -1}) EXPECT_EQ(backlog.change_by({change}), 0);

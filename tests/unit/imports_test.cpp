@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "config/routes_codec.hpp"
-#include "intake/import_step.hpp"
-#include "intake/php_entry.hpp"
-#include "intake/php_json.hpp"
+#include "intake/php/entry.hpp"
+#include "intake/php/json.hpp"
+#include "intake/sources/php_import.hpp"
 #include "support/assertions.hpp"
 #include "unit/property.hpp"
 #include "unit/servers.hpp"
@@ -190,9 +190,9 @@ TEST(StoredFormats, ImportsVersion1) {
                        import.jobs.at("B").queue}),
               ElementsAre("php", "Paid", "Send", "mail"));
 
-  const PhpHandover handover = PhpHandover::decode("\2id\3php\1\0\2\1"sv);
-  EXPECT_THAT((Strings{handover.batch, handover.pass_to}), ElementsAre("id", "php"));
-  EXPECT_THAT(handover.passed, ElementsAre(1, 258));
+  const PhpBatchPlan plan = PhpBatchPlan::decode("\2id\3php\1\0\2\1"sv);
+  EXPECT_THAT((Strings{plan.batch, plan.pass_to}), ElementsAre("id", "php"));
+  EXPECT_THAT(plan.passed, ElementsAre(1, 258));
 }
 
 // A Laravel queue on a server of its own. "Send" is mapped, and the rest goes to the queue "php".
@@ -293,9 +293,9 @@ TEST_F(Importing, IgnoresAHostThatWakesLongAfterItsBatchWasFinished) {
   dispatch("Send", {"2"});
   queue.take(stale.bookmark);
 
-  const Admission::Bookmark bookmark{.name = stale.bookmark, .to = PhpHandover{stale.id}.encode()};
+  const EnqueueBatch::Bookmark bookmark{.name = stale.bookmark, .to = PhpBatchPlan{stale.id}.encode()};
   const auto fill = [](Routing& routing) { routing.add({.job = "Send", .queue = "mail", .data = "1"}); };
-  EXPECT_FALSE(producer.admit(fill, nullptr, &bookmark));
+  EXPECT_FALSE(producer.enqueue(fill, nullptr, &bookmark));
   queue.release({stale.id, "php", {0}});
   import_all();
 

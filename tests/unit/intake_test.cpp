@@ -3,9 +3,9 @@
 #include <future>
 #include <jobdock/client.hpp>
 
-#include "intake/inbox.hpp"
-#include "intake/outbox_relay.hpp"
-#include "intake/retry.hpp"
+#include "intake/retry/retry.hpp"
+#include "intake/sources/inbox.hpp"
+#include "intake/sources/outbox.hpp"
 #include "store/queues.hpp"
 #include "store/status.hpp"
 #include "support/assertions.hpp"
@@ -51,7 +51,7 @@ class WithProducer : public Servers {
   WithProducer() { publish_routes(this->redis, shop_routes()); }
 
   void route_all() {
-    while (Feed::inbox(this->redis).depth() > 0) route_inbox(producer, {});
+    while (WorkList::inbox(this->redis).depth() > 0) route_inbox(producer, {});
   }
 
   Producer producer{this->redis};
@@ -177,7 +177,7 @@ TEST_F(Producing, RoutesTheInboxOnceAndInOrderOnTwoHosts) {
   const Log quiet({.level = Severity::warn});
   const InboxRouter first(redis, quiet);
   const InboxRouter second(redis, quiet);
-  test::wait_until("the inbox is empty", [&] { return Feed::inbox(redis).depth() == 0; });
+  test::wait_until("the inbox is empty", [&] { return WorkList::inbox(redis).depth() == 0; });
   EXPECT_EQ(waiting_data("mail"), expected);
 }
 

@@ -28,7 +28,7 @@ RC_GTEST_PROP(IncidentsProperty, NoticesFollowTheReadingsWhicheverHostJudges, ()
       changed = now;
     }
     if (any_number(0, 3) == 0) {
-      incidents = Incidents(decode_handover(encode_handover({incidents.all()})).incidents);
+      incidents = Incidents(decode_alert_state(encode_alert_state({incidents.all()})).incidents);
     }
     const auto read = [&](const std::string&, const AlertRule&) {
       return std::vector{Reading{.subject = subject, .breached = breached}};
@@ -99,8 +99,8 @@ TEST(Incidents, TimeWithoutReadingsDoesNotCountAsABreach) {
 }
 
 TEST(Incidents, AStoredHandoverKeepsItsMeaning) {
-  const Handover handover =
-      decode_handover(R"({"later": 1, "incidents": [{"id": "i", "rule": "R", "kind": "depth",
+  const AlertState handover =
+      decode_alert_state(R"({"later": 1, "incidents": [{"id": "i", "rule": "R", "kind": "depth",
     "subject": "q", "since_ms": 5, "firing": true, "told_ms": 6, "told": ["chat"]}],
     "unsent": [{"id": "n", "channel": "chat", "state": "firing", "incident": {"id": "i"}}]})");
 
@@ -108,7 +108,7 @@ TEST(Incidents, AStoredHandoverKeepsItsMeaning) {
   EXPECT_TRUE(incident.firing && incident.subject == "q" && incident.told_ms == 6 &&
               incident.told.contains("chat"));
   EXPECT_EQ(handover.unsent.at(0).incident.id, "i");
-  EXPECT_TRUE(decode_handover("[not json").incidents.empty());
+  EXPECT_TRUE(decode_alert_state("[not json").incidents.empty());
 }
 
 TEST(Counters, ABucketIncludesItsBound) {

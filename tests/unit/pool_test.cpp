@@ -1,12 +1,12 @@
 // The decisions of the pool and the catalog that need no process and no server.
 #include <gmock/gmock.h>
 
-#include "catalog/proposal.hpp"
+#include "deploy/proposal.hpp"
 #include "model/failure.hpp"
 #include "model/wire.hpp"
-#include "pool/autoscaler.hpp"
-#include "pool/pace.hpp"
-#include "pool/verdict.hpp"
+#include "pool/dispatch/job_policy.hpp"
+#include "pool/held_job.hpp"
+#include "pool/workers/autoscaler.hpp"
 #include "unit/property.hpp"
 
 namespace jobdock::runner {
@@ -18,7 +18,7 @@ using testing::IsEmpty;
 using testing::Key;
 using testing::Pair;
 
-// As settle.lua stamps them.
+// As acknowledge.lua stamps them.
 std::string stamped(int64_t due_ms, const std::string& body) {
   std::string bytes;
   WireWriter(bytes).put<1>(1).put<6>(due_ms).put<1>(0).put_rest(body);
@@ -31,7 +31,7 @@ Failure failure_of(const Verdict& verdict) {
   return decode_failure(bytes);
 }
 
-RC_GTEST_PROP(VerdictProperty, AJobThatNeverSucceedsFailsInTheEndWithItsData, ()) {
+RC_GTEST_PROP(JobPolicyProperty, AJobThatNeverSucceedsFailsInTheEndWithItsData, ()) {
   const JobConfig config{.tries = static_cast<int>(any_number(1, 6)), .max_age = Millis(any_number(1, 50))};
   const std::string data = any_bytes();
   int64_t now_ms = 1000;
@@ -40,10 +40,10 @@ RC_GTEST_PROP(VerdictProperty, AJobThatNeverSucceedsFailsInTheEndWithItsData, ()
   for (int retries = 0;; ++now_ms) {
     const bool postpones = any_number(0, 1) == 1;
     const Outcome outcome{postpones ? Outcome::Kind::postpone : Outcome::Kind::retry, "down"};
-    const Verdict verdict = judge_attempt(decode_record(bytes), outcome, {config, "queue", "1", now_ms});
+    const Verdict verdict = ack_for_attempt(decode_record(bytes), outcome, {config, "queue", "1", now_ms});
     retries += postpones ? 0 : 1;
     const bool must_fail = postpones ? Millis(now_ms - 1000) >= config.max_age : retries == config.tries;
-    RC_ASSERT(must_fail == (verdict.ending.kind == Ending::Kind::failed));
+    RC_ASSERT(must_fail == (verdict.ending.kind == Ack::Kind::failed));
     if (must_fail) {
       RC_ASSERT(failure_of(verdict).data == data);
       return;
@@ -52,39 +52,39 @@ RC_GTEST_PROP(VerdictProperty, AJobThatNeverSucceedsFailsInTheEndWithItsData, ()
   }
 }
 
-TEST(Verdicts, AnOnFailureJobKeepsTheErrorThatItAnswersAndStartsNoChain) {
+TEST(JobPolicy, AnOnFailureJobKeepsTheErrorThatItAnswersAndStartsNoChain) {
   const JobConfig config{.tries = 2, .on_failure = JobConfig::OnFailure{"Undo", "undo"}};
-  const Circumstances circumstances{config, "queue", "1"};
+  const AttemptContext circumstances{config, "queue", "1"};
   const Verdict first =
-      judge_attempt({.id = "7", .job = "Do"}, {Outcome::Kind::fail, "sold out"}, circumstances);
+      ack_for_attempt({.id = "7", .job = "Do"}, {Outcome::Kind::fail, "sold out"}, circumstances);
   EXPECT_TRUE(failure_of(first).compensated);
 
   const std::string undo = stamped(1, first.ending.follow_up);
-  const Verdict retried = judge_attempt(decode_record(undo), {Outcome::Kind::retry, "down"}, circumstances);
+  const Verdict retried = ack_for_attempt(decode_record(undo), {Outcome::Kind::retry, "down"}, circumstances);
   const std::string again = stamped(2, retried.ending.payload);
   EXPECT_EQ(decode_record(again).error, "sold out");
 
-  const Verdict last = judge_attempt(decode_record(again), {Outcome::Kind::retry, "down"}, circumstances);
+  const Verdict last = ack_for_attempt(decode_record(again), {Outcome::Kind::retry, "down"}, circumstances);
   EXPECT_TRUE(failure_of(last).dead_letter);
   EXPECT_FALSE(failure_of(last).compensated);
   EXPECT_EQ(last.ending.follow_up, "");
 }
 
-TEST(Paces, RunsAreOneJobUntilJobsProveFastAndAgainOnceOneIsSlow) {
-  Pace pace;
-  EXPECT_EQ(pace.run_size(), 1);
-  pace.observe(std::chrono::microseconds(10));
-  EXPECT_EQ(pace.run_size(), 200);
-  pace.observe_unfinished(Millis(10));
-  EXPECT_EQ(pace.run_size(), 1);
+TEST(RunTimeEstimates, RunsAreOneJobUntilJobsProveFastAndAgainOnceOneIsSlow) {
+  RunTimeEstimate estimate;
+  EXPECT_EQ(estimate.assignment_size(), 1);
+  estimate.observe(std::chrono::microseconds(10));
+  EXPECT_EQ(estimate.assignment_size(), 200);
+  estimate.observe_unfinished(Millis(10));
+  EXPECT_EQ(estimate.assignment_size(), 1);
 }
 
-TEST(Paces, SlowJobsAreClaimedAheadOnlyForManyWorkers) {
-  Pace pace;
-  EXPECT_EQ(pace.throughput(200), 0);
-  pace.observe(Millis(50));
-  EXPECT_EQ(pace.throughput(4), 0);
-  EXPECT_EQ(pace.throughput(200), 8);
+TEST(RunTimeEstimates, SlowJobsAreClaimedAheadOnlyForManyWorkers) {
+  RunTimeEstimate estimate;
+  EXPECT_EQ(estimate.throughput(200), 0);
+  estimate.observe(Millis(50));
+  EXPECT_EQ(estimate.throughput(4), 0);
+  EXPECT_EQ(estimate.throughput(200), 8);
 }
 
 // A queue whose jobs take 100 ms, in simulated time.
@@ -93,7 +93,7 @@ class Autoscaling : public testing::Test {
   Autoscaling() { autoscaler.limit(2, 32); }
 
   // Returns each number of workers that it had.
-  std::vector<int> offer(int jobs_per_step, Millis time) {
+  std::vector<int> file(int jobs_per_step, Millis time) {
     std::vector<int> sizes{autoscaler.workers()};
     for (const Instant end = now + time; now < end; now += Millis(100)) {
       waiting += jobs_per_step;
@@ -112,27 +112,27 @@ class Autoscaling : public testing::Test {
 
 TEST_F(Autoscaling, GoesUpWithinSecondsAndDownSlowly) {
   waiting = 2000;
-  EXPECT_THAT(offer(0, Millis(3000)), ElementsAre(2, 4, 8, 16, 32));
-  EXPECT_THAT(offer(0, Millis(12'000)), ElementsAre(32));
-  EXPECT_THAT(offer(0, Millis(60'000)), ElementsAre(32, 17, 9, 5, 3, 2));
+  EXPECT_THAT(file(0, Millis(3000)), ElementsAre(2, 4, 8, 16, 32));
+  EXPECT_THAT(file(0, Millis(12'000)), ElementsAre(32));
+  EXPECT_THAT(file(0, Millis(60'000)), ElementsAre(32, 17, 9, 5, 3, 2));
   EXPECT_EQ(autoscaler.next_decision(), never);
 }
 
 TEST_F(Autoscaling, SettlesUnderAnySteadyLoad) {
   for (const int load : {3, 20, 7, 1, 12}) {
-    offer(load, Millis(90'000));
-    EXPECT_THAT(offer(load, Millis(600'000)), testing::SizeIs(1)) << load;
+    file(load, Millis(90'000));
+    EXPECT_THAT(file(load, Millis(600'000)), testing::SizeIs(1)) << load;
     EXPECT_GE(autoscaler.workers(), load);
     EXPECT_LE(autoscaler.workers(), 2 * load);
   }
 }
 
 bool is_condemned(int canary_failures, int canary_runs, int active_failures, int active_runs) {
-  Score canary;
-  Score active;
+  VersionStats canary;
+  VersionStats active;
   for (int run = 0; run < canary_runs; ++run) canary.add_run(Nanos(1), run < canary_failures);
   for (int run = 0; run < active_runs; ++run) active.add_run(Nanos(1), run < active_failures);
-  return condemn(canary, active).has_value();
+  return rollback_reason(canary, active).has_value();
 }
 
 TEST(Canaries, AreCondemnedOnlyForFailingClearlyMore) {
@@ -145,7 +145,7 @@ TEST(Canaries, AreCondemnedOnlyForFailingClearlyMore) {
 
 class Proposals : public testing::Test {
  protected:
-  static Rollout providing(const std::vector<std::string>& jobs) {
+  static DeployedPlugin providing(const std::vector<std::string>& jobs) {
     Manifest manifest;
     for (const std::string& job : jobs) manifest.handlers.push_back({job});
     return {.active = std::make_shared<const PluginVersion>("plugin", nullptr, manifest)};
@@ -157,20 +157,20 @@ class Proposals : public testing::Test {
   }
 
   const Bindings bindings{.uses = {{"Moves", "queue", "events.json"}}};
-  const ProbeTerms terms{bindings};
-  const Lineup before{{"giver", providing({"Stays", "Moves"})}, {"taker", providing({"Own"})}};
-  Proposal proposal{before, terms, {"queue"}};
+  const ProbeOptions conditions{bindings};
+  const PluginSet before{{"giver", providing({"Stays", "Moves"})}, {"taker", providing({"Own"})}};
+  Proposal proposal{before, conditions, {"queue"}};
 };
 
 TEST_F(Proposals, AJobThatMovesIsNotLostWhenItsNewPluginIsRefused) {
   proposal.object("taker", "it crashed");
-  EXPECT_EQ(proposal.lineup(), before);
+  EXPECT_EQ(proposal.plugins(), before);
   EXPECT_THAT(proposal.refusals(), ElementsAre(Pair("giver", HasSubstr("still bound")), Key("taker")));
 }
 
 TEST_F(Proposals, NorDoesItGetTwoPluginsWhenItsOldOneIsRefused) {
   proposal.object("giver", "it crashed");
-  EXPECT_EQ(proposal.lineup(), before);
+  EXPECT_EQ(proposal.plugins(), before);
   EXPECT_THAT(proposal.refusals(), ElementsAre(Key("giver"), Pair("taker", HasSubstr("both provide"))));
 }
 
@@ -178,7 +178,7 @@ TEST_F(Proposals, ARefusedPluginHoldsUpNoOther) {
   proposal.change("third", providing({"Other"}));
   proposal.object("third", "it crashed");
   EXPECT_THAT(proposal.refusals(), ElementsAre(Key("third")));
-  EXPECT_TRUE(proposal.lineup().at("taker").provides("Moves"));
+  EXPECT_TRUE(proposal.plugins().at("taker").provides("Moves"));
   EXPECT_THAT(proposal.complaints(), IsEmpty());
 }
 

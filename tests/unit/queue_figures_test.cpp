@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "store/leases.hpp"
+#include "store/monitor_lead.hpp"
 #include "store/queue_session.hpp"
 #include "store/queues.hpp"
-#include "store/watch.hpp"
 #include "support/wait.hpp"
 #include "unit/property.hpp"
 #include "unit/servers.hpp"
@@ -23,7 +23,7 @@ class Figures : public WithRedis {
   }
 
   void move_in(const std::vector<Millis>& ages) {
-    const int64_t now_ms = redis_time_ms(redis);
+    const int64_t now_ms = read_clock_ms(redis);
     Strings records;
     for (const Millis age : ages) records.push_back(encode_record({.due_ms = now_ms - age.count()}));
     push("waiting:source", records);
@@ -31,15 +31,15 @@ class Figures : public WithRedis {
   }
 
   // Ends the first jobs of "q" in this way.
-  void end(size_t count, Ending ending) {
+  void end(size_t count, Ack ending) {
     const Claim claim = host.exchange({}, {.count = count});
-    Endings endings;
+    AckBatch batch;
     ending.payload = encode_body(Record());
     for (size_t at = 0; at < claim.records.size(); ++at) {
       ending.token = claim.first_token + at;
-      endings.add(ending);
+      batch.add(ending);
     }
-    host.exchange(endings, {});
+    host.exchange(batch, {});
   }
 
   QueueFigures figures(const std::string& queue = "q") {
@@ -60,9 +60,9 @@ TEST_F(Figures, TheOldestWaitIsTheOldestJobsHoweverJobsAreMovedInAndClaimed) {
       end(any_number(1, 12), {});
     }
 
-    const int64_t before_ms = redis_time_ms(redis);
+    const int64_t before_ms = read_clock_ms(redis);
     const int64_t oldest_ms = figures().oldest_ms;
-    int64_t due_ms = redis_time_ms(redis);
+    int64_t due_ms = read_clock_ms(redis);
     const int64_t slack_ms = due_ms - before_ms;
     for (const std::string& record : list("waiting:q"))
       due_ms = std::min(due_ms, decode_record(record).due_ms);
@@ -73,9 +73,9 @@ TEST_F(Figures, TheOldestWaitIsTheOldestJobsHoweverJobsAreMovedInAndClaimed) {
 TEST_F(Figures, OnlyJobsThatMadeAnAttemptAndAreNotDueCountAsRetrying) {
   move_in(std::vector<Millis>(9));
 
-  end(2, {.kind = Ending::Kind::later, .ran = true, .delay = 1h});
-  end(3, {.kind = Ending::Kind::later, .ran = false, .delay = 1h});
-  end(4, {.kind = Ending::Kind::later, .ran = true, .delay = 0ms});
+  end(2, {.kind = Ack::Kind::later, .ran = true, .delay = 1h});
+  end(3, {.kind = Ack::Kind::later, .ran = false, .delay = 1h});
+  end(4, {.kind = Ack::Kind::later, .ran = true, .delay = 0ms});
 
   test::wait_until("the short delays have passed", [&] { return figures().waiting == 4; });
   EXPECT_EQ(figures().delayed, 5);
@@ -86,7 +86,7 @@ TEST_F(Figures, OnlyJobsThatMadeAnAttemptAndAreNotDueCountAsRetrying) {
 
 TEST_F(Figures, RetriesFollowAMoveAndEndWithAClear) {
   move_in(std::vector<Millis>(700));
-  for (int step = 0; step < 7; ++step) end(100, {.kind = Ending::Kind::later, .ran = step > 0, .delay = 1h});
+  for (int step = 0; step < 7; ++step) end(100, {.kind = Ack::Kind::later, .ran = step > 0, .delay = 1h});
 
   empty_queue(redis, "q", "other", 400);
   EXPECT_EQ(figures().retrying, 300);
@@ -99,7 +99,7 @@ TEST_F(Figures, RetriesFollowAMoveAndEndWithAClear) {
 
 TEST_F(Figures, RetriesThatAnOlderReleaseClearedDoNotCount) {
   move_in(std::vector<Millis>(5));
-  end(5, {.kind = Ending::Kind::later, .ran = true, .delay = 1h});
+  end(5, {.kind = Ack::Kind::later, .ran = true, .delay = 1h});
 
   redis.command({"ZREMRANGEBYRANK", redis.key("delayed:q"), "0", "2"});
 

@@ -9,12 +9,12 @@
 namespace jobdock::runner {
 namespace {
 
-const RequestReader::Screen read_bodies = [](const Request&) { return true; };
+const RequestReader::BodyFilter read_bodies = [](const Request&) { return true; };
 
 const std::string post = "POST /v1/events HTTP/1.1\r\n";
 const std::string chunked = post + "Transfer-Encoding: chunked\r\n\r\n";
 
-Arrival read_one(const std::string& bytes, const RequestReader::Screen& screen = read_bodies) {
+WholeRequest read_one(const std::string& bytes, const RequestReader::BodyFilter& screen = read_bodies) {
   RequestReader reader;
   reader.add(bytes);
   return reader.next(screen).value();
@@ -55,7 +55,7 @@ RC_GTEST_PROP(RequestReaderProperty, RequestsAreTheSameHoweverTheirBytesAreSplit
     const std::string piece = stream.substr(at, any_number(1, longest));
     at += piece.size();
     reader.add(piece);
-    while (std::optional<Arrival> arrival = reader.next(read_bodies)) read.push_back(arrival->body);
+    while (std::optional<WholeRequest> arrival = reader.next(read_bodies)) read.push_back(arrival->body);
   }
 
   RC_ASSERT(read == bodies);

@@ -5,9 +5,9 @@
 
 #include "config/cron.hpp"
 #include "config/routes_codec.hpp"
-#include "intake/scheduler.hpp"
-#include "store/clock.hpp"
-#include "store/schedule_marks.hpp"
+#include "intake/sources/schedules.hpp"
+#include "store/published_routes.hpp"
+#include "store/scripts.hpp"
 #include "support/assertions.hpp"
 #include "unit/property.hpp"
 #include "unit/servers.hpp"
@@ -252,7 +252,7 @@ TEST_F(Ticks, PublishingKeepsAMarkUnlessItsTimesChangeOrItsScheduleGoes) {
   const int64_t before = read_clock_ms(redis);
   routes.schedules["Hourly"].zone = "Asia/Shanghai";
   publish_routes(redis, routes);
-  const ScheduleMark restarted = ScheduleMark::decode(mark()).value_or(ScheduleMark());
+  const SchedulePosition restarted = SchedulePosition::decode(mark()).value_or(SchedulePosition());
   EXPECT_GE(restarted.until_ms, before);
   EXPECT_EQ(restarted.sent_ms, 4);
 

@@ -8,12 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "archive/archiver.hpp"
-#include "archive/failed_jobs.hpp"
 #include "model/record.hpp"
 #include "model/text.hpp"
-#include "store/feed.hpp"
-#include "store/redis.hpp"
+#include "redis/redis.hpp"
+#include "sql/archiver.hpp"
+#include "sql/failed_jobs.hpp"
+#include "store/work_list.hpp"
 #include "support/database.hpp"
 #include "support/redis.hpp"
 
@@ -71,7 +71,7 @@ class WithSql : public WithRedis, public testing::WithParamInterface<test::Engin
   }
 
   void archive() {
-    while (Feed::dead(redis).depth() > 0) archive_failures(redis, failed_jobs, {});
+    while (WorkList::dead(redis).depth() > 0) archive_failures(redis, failed_jobs, {});
   }
 
   std::unique_ptr<test::Database> sql = test::Database::create(GetParam());
@@ -83,7 +83,7 @@ class WithSql : public WithRedis, public testing::WithParamInterface<test::Engin
                            [](const auto& test_case) { return test::name_of(test_case.param); })
 
 inline void run_statements(test::Database& database, const std::string& text) {
-  std::istringstream rest(text);
+  std::istringstream sleep_for(text);
   for (std::string statement; std::getline(rest >> std::ws, statement, ';');) database.query(statement);
 }
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <deque>
 
-#include "store/admission.hpp"
-#include "store/durability.hpp"
+#include "store/enqueue.hpp"
 #include "store/leases.hpp"
 #include "store/published_routes.hpp"
 #include "store/queue_session.hpp"
 #include "store/queues.hpp"
+#include "store/server_checks.hpp"
 #include "store/status.hpp"
 #include "support/assertions.hpp"
 #include "unit/property.hpp"
@@ -23,7 +23,7 @@ using test::mentions;
 using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::SizeIs;
-using Kind = Ending::Kind;
+using Kind = Ack::Kind;
 using State = ListenerStatus::State;
 
 // The queue "q", and the hosts "a" and "b" that serve it.
@@ -40,25 +40,25 @@ class Store : public WithRedis {
 
   // One job for each text. A tracked one belongs to the event "E" whose id is that text.
   void enqueue(const Strings& texts, Millis delay = 0ms, Millis track = 0ms) {
-    Admission admission;
+    EnqueueBatch batch;
     for (const std::string& data : texts) {
       Record record{.id = "id", .job = "J", .data = data};
       if (track > 0ms)
         record = {.event = "E", .event_id = data, .listener = "L", .track = track, .data = data};
-      admission.add({.event = record.event,
+      batch.add({.event = record.event,
                      .event_id = record.event_id,
                      .track = track,
                      .jobs = {{"q", delay, record}}});
     }
-    std::move(admission).submit(redis, {});
+    std::move(batch).submit(redis, {});
   }
 
   static Claim claim(QueueSession& host, size_t count) { return host.exchange({}, {.count = count}); }
 
-  static void settle(QueueSession& host, const std::vector<Ending>& list) {
-    Endings endings;
-    for (const Ending& ending : list) endings.add(ending);
-    host.exchange(endings, {});
+  static void settle(QueueSession& host, const std::vector<Ack>& list) {
+    AckBatch batch;
+    for (const Ack& ending : list) batch.add(ending);
+    host.exchange(batch, {});
   }
 
   void let_run_out(const QueueSession& host) {
@@ -87,32 +87,32 @@ TEST_F(Store, HandsOutAndSettlesMoreJobsThanLuaCanUnpack) {
   EXPECT_TRUE(taken.exhausted);
   EXPECT_EQ(figures().running, 9000);
 
-  std::vector<Ending> endings(all.size());
-  for (size_t at = 0; at < all.size(); ++at) endings[at].token = taken.first_token + at;
-  settle(a, endings);
+  std::vector<Ack> batch(all.size());
+  for (size_t at = 0; at < all.size(); ++at) batch[at].token = taken.first_token + at;
+  settle(a, batch);
   EXPECT_EQ(figures().done, 9000);
   EXPECT_EQ(figures().unfinished(), 0);
 }
 
 TEST_F(Store, KeepsTheOrderAndIndexesOfPlainJobsAmongEvents) {
-  Admission admission;
+  EnqueueBatch batch;
   const auto add_plain = [&](std::string_view queue, std::string_view data, Millis delay = 0ms) {
-    admission.add({.jobs = {{queue, delay, {.data = data}}}});
+    batch.add({.jobs = {{queue, delay, {.data = data}}}});
   };
   const Record tracked{.event = "E", .event_id = "7", .listener = "L", .track = 1h, .data = "event"};
-  const Admission::Entry event{
+  const EnqueueBatch::Entry event{
       .event = "E", .event_id = "7", .dedupe = 1h, .track = 1h, .jobs = {{"q", 0ms, tracked}}};
   add_plain("q", "1");
   add_plain("q", "2");
-  admission.add(event);
+  batch.add(event);
   add_plain("q", "3");
   add_plain("r", "4");
   add_plain("q", "late", 1h);
   add_plain("q", "later", 1h);
-  admission.add(event);
+  batch.add(event);
   add_plain("q", "5");
 
-  EXPECT_THAT(std::move(admission).submit(redis, {}).duplicates, ElementsAre(7));
+  EXPECT_THAT(std::move(batch).submit(redis, {}).duplicates, ElementsAre(7));
   EXPECT_THAT(waiting_data("q"), ElementsAre("1", "2", "event", "3", "5"));
   EXPECT_THAT(waiting_data("r"), ElementsAre("4"));
   EXPECT_EQ(figures().delayed, 2);
@@ -121,9 +121,9 @@ TEST_F(Store, KeepsTheOrderAndIndexesOfPlainJobsAmongEvents) {
 
 TEST_F(Store, GivesJobsBackBeforeItClaimsEvenTheFirstTime) {
   enqueue(numbers(2));
-  Endings endings;
-  endings.add({.kind = Kind::back, .token = claim(a, 1).first_token});
-  EXPECT_EQ(data_of(a.exchange(endings, {.count = 2}).records), numbers(2));
+  AckBatch batch;
+  batch.add({.kind = Kind::back, .token = claim(a, 1).first_token});
+  EXPECT_EQ(data_of(a.exchange(batch, {.count = 2}).records), numbers(2));
 }
 
 TEST_F(Store, BoundsAStepInBytes) {
@@ -133,15 +133,15 @@ TEST_F(Store, BoundsAStepInBytes) {
   EXPECT_THAT(taken.records, SizeIs(1));
   EXPECT_FALSE(taken.exhausted);
   push("inbox", large);
-  EXPECT_THAT(Feed::inbox(redis).peek(250, {}).entries, SizeIs(1));
+  EXPECT_THAT(WorkList::inbox(redis).peek(250, {}).entries, SizeIs(1));
 }
 
 TEST_F(Store, TakesALargeEntryOnceThoughTheNextLooksAlike) {
   Strings large(2, std::string(1 << 20, 'x'));
   large[1][1 << 19] = 'y';
   push("inbox", large);
-  const Feed inbox = Feed::inbox(redis);
-  const FeedHead head = inbox.peek(250, {});
+  const WorkList inbox = WorkList::inbox(redis);
+  const ListHead head = inbox.peek(250, {});
   inbox.remove(head);
   inbox.remove(head);
   EXPECT_TRUE(list("inbox") == Strings{large[1]});
@@ -151,7 +151,7 @@ TEST_F(Store, CountsAnEndingOnceHoweverOftenItIsSent) {
   enqueue(numbers(5));
   const Token first = claim(a, 5).first_token;
   const std::string body = encode_body(Record{.data = "again"});
-  const std::vector<Ending> endings{{.token = first},
+  const std::vector<Ack> batch{{.token = first},
                                     {.token = first + 1, .emitted = {"event"}},
                                     {.kind = Kind::discarded, .token = first + 2},
                                     {.kind = Kind::failed,
@@ -160,8 +160,8 @@ TEST_F(Store, CountsAnEndingOnceHoweverOftenItIsSent) {
                                      .follow_up_queue = "undo",
                                      .follow_up = body},
                                     {.kind = Kind::later, .token = first + 4, .delay = 1h, .payload = body}};
-  settle(a, endings);
-  settle(a, endings);
+  settle(a, batch);
+  settle(a, batch);
 
   const QueueFigures queue = figures();
   EXPECT_THAT((std::array{queue.done, queue.discarded, queue.failed, queue.delayed, queue.running}),
@@ -317,30 +317,30 @@ TEST_F(Store, MovesAndClearsAllButRunningJobs) {
 }
 
 TEST_F(Store, AdmitsNothingIfTheRoutesOrTheInboxHaveChanged) {
-  const auto submit = [&](const Admission::Terms& terms) {
-    Admission admission;
-    admission.add({.jobs = {{"q", 0ms, {.data = "1"}}}});
-    return std::move(admission).submit(redis, terms).kind;
+  const auto submit = [&](const EnqueueBatch::Conditions& conditions) {
+    EnqueueBatch batch;
+    batch.add({.jobs = {{"q", 0ms, {.data = "1"}}}});
+    return std::move(batch).submit(redis, conditions).kind;
   };
   publish_routes(redis, {});
   push("inbox", {"first", "second"});
-  const FeedHead head = Feed::inbox(redis).peek(1, {});
+  const ListHead head = WorkList::inbox(redis).peek(1, {});
 
-  EXPECT_EQ(submit({"older", &head}), Admission::Result::Kind::routes_changed);
-  EXPECT_EQ(submit({revision_id({}), &head}), Admission::Result::Kind::admitted);
-  EXPECT_EQ(submit({revision_id({}), &head}), Admission::Result::Kind::source_changed);
-  Feed::inbox(redis).remove(head);
+  EXPECT_EQ(submit({"older", &head}), EnqueueBatch::Result::Kind::routes_changed);
+  EXPECT_EQ(submit({revision_id({}), &head}), EnqueueBatch::Result::Kind::queued);
+  EXPECT_EQ(submit({revision_id({}), &head}), EnqueueBatch::Result::Kind::source_changed);
+  WorkList::inbox(redis).remove(head);
   EXPECT_THAT(list("inbox"), ElementsAre("second"));
   EXPECT_THAT(list("waiting:q"), SizeIs(1));
 }
 
 TEST_F(Store, KeepsApartEventsWhoseNamesAndIdsJoinToTheSameText) {
-  Admission admission;
-  admission.add({.event = "a:b", .event_id = "c", .dedupe = 1h});
-  admission.add({.event = "a", .event_id = "b:c", .dedupe = 1h});
-  admission.add({.marker = "row", .event = "a", .event_id = "b:c", .dedupe = 1h});
-  admission.add({.marker = "row"});
-  const Admission::Result result = std::move(admission).submit(redis, {});
+  EnqueueBatch batch;
+  batch.add({.event = "a:b", .event_id = "c", .dedupe = 1h});
+  batch.add({.event = "a", .event_id = "b:c", .dedupe = 1h});
+  batch.add({.marker = "row", .event = "a", .event_id = "b:c", .dedupe = 1h});
+  batch.add({.marker = "row"});
+  const EnqueueBatch::Result result = std::move(batch).submit(redis, {});
   EXPECT_THAT(result.duplicates, ElementsAre(2));
   EXPECT_THAT(result.handed_before, ElementsAre(3));
 }
@@ -402,7 +402,7 @@ void StoreProperty::try_one_history() {
       }
     } else if (action < 9 && !held.empty()) {
       const auto job = held.begin() + any_number(0, std::ssize(held) - 1);
-      const Ending ending{.kind = action == 8 ? Kind::back : Kind::done, .token = job->first};
+      const Ack ending{.kind = action == 8 ? Kind::back : Kind::done, .token = job->first};
       settle(a, std::vector(any_number(1, 2), ending));
       if (ending.kind == Kind::back) waiting.push_front(job->second);
       if (ending.kind == Kind::done) ++done;

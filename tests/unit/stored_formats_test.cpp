@@ -2,10 +2,10 @@
 // bytes: a new version of a format adds tests of its own.
 #include <gmock/gmock.h>
 
-#include "archive/outbox.hpp"
 #include "config/routes_codec.hpp"
 #include "model/failure.hpp"
-#include "store/admission.hpp"
+#include "sql/outbox.hpp"
+#include "store/enqueue.hpp"
 #include "store/leases.hpp"
 #include "store/queue_session.hpp"
 #include "store/queues.hpp"
@@ -104,10 +104,10 @@ TEST_F(StoredKeys, Version1) {
   EXPECT_EQ(status.attempts, 2);
   EXPECT_EQ(status.detail, "{}");
 
-  Admission admission;
-  admission.add({.event = "Paid", .event_id = "7", .dedupe = 1h});
-  admission.add({.marker = "failed:key"});
-  const Admission::Result result = std::move(admission).submit(redis, {});
+  EnqueueBatch batch;
+  batch.add({.event = "Paid", .event_id = "7", .dedupe = 1h});
+  batch.add({.marker = "failed:key"});
+  const EnqueueBatch::Result result = std::move(batch).submit(redis, {});
   EXPECT_THAT(result.duplicates, ElementsAre(0));
   EXPECT_THAT(result.handed_before, ElementsAre(1));
 

@@ -1,5 +1,5 @@
 -- While Redis is full, pauses each queue whose jobs emit events faster than those are worked off, and resumes
--- it once they are. For as long as the key `full` exists, settle.lua notes which event's jobs emit which
+-- it once they are. For as long as the key `full` exists, acknowledge.lua notes which event's jobs emit which
 -- event, and on which queue.
 -- ARGV: '1' if Redis is full, or '0'; then, if it is, the event and the queue of each listener.
 -- Returns four lists of queues: those that it paused; those that it resumed; the congested ones, which are

@@ -1,4 +1,4 @@
--- Accepts all staged parts of an admission in one step. From then on, anyone can queue them with admit.lua.
+-- Accepts all staged parts of an admission in one step. From then on, anyone can queue them with enqueue.lua.
 -- One admission is committed at a time, so that a full Redis refuses the next before it grows any further.
 -- ARGV: the admission's id; how many strings were staged; revision of the routes that were used, or ''.
 -- Returns 'committed'; 'busy' while another is; or, having dropped the parts, 'stale' or 'incomplete'.

@@ -1,5 +1,5 @@
 -- The start of every script: key names, the record layout, and the moves that scripts share.
--- KEYS[1] is always {namespace}:format. docs/internals.md describes each key.
+-- KEYS[1] is always {namespace}:format. docs/reference/formats.md describes each key.
 
 local prefix = string.sub(KEYS[1], 1, -#'format' - 1)
 

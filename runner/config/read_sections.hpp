@@ -1,0 +1,31 @@
+// The parts of read_bindings that read "alerts", "imports" and "schedules".
+#pragma once
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "config/bindings.hpp"
+#include "config/document.hpp"
+#include "config/loader.hpp"
+
+namespace jobdock::runner {
+
+AlertChannel read_alert_channel(const Node& node, Reader reader);
+
+// Checks the queues and channels that it names against `declared`, unless that is null.
+AlertRule read_alert_rule(const Node& node, const Bindings* declared);
+
+using ImportNodes = std::vector<std::pair<std::string, Node>>;
+
+// Reads all but `redis`. The caller reads each target, since it knows the events and queues.
+Import read_import(const Node& node, const std::function<Import::Target(const Node&)>& read_target);
+
+// Reports a PHP queue that two imports read, or that one passes entries to and one reads.
+void check_import_sources(const ImportNodes& nodes, const ByName<Import>& imports);
+
+// One of the `schedules` of events.json. The caller reads `event`, since it knows the events.
+Schedule read_schedule(const std::string& name, const Node& node, std::string event);
+
+}  // namespace jobdock::runner

@@ -1,0 +1,96 @@
+#include "deploy/probe.hpp"
+
+#include <list>
+
+#include "channel/worker_process.hpp"
+#include "model/errors.hpp"
+#include "model/text.hpp"
+
+namespace jobdock::runner {
+namespace {
+
+// More would slow each other into their timeout.
+constexpr size_t max_at_once = 16;
+constexpr size_t max_output_bytes = 1000;
+
+class Loading {
+ public:
+  Loading(Probe& probe, const WorkerProcess::Launch& launch)
+      : probe_(probe), process_(launch, [this](std::string_view line) { keep(line); }) {}
+
+  void prepare_wait(Poller& poller) const { process_.prepare_wait(poller); }
+
+  // Returns whether the probe has its result.
+  bool update(const Poller& poller) {
+    process_.update(poller);
+    probe_.manifest = process_.manifest();
+    if (probe_.manifest) return true;
+    if (!process_.ending()) return false;
+    if (process_.lacked_resources()) throw Outage(*process_.ending());
+    probe_.refusal =
+        *process_.ending() + (output_.empty() ? "" : "; it printed:" + clip(output_, max_output_bytes));
+    return true;
+  }
+
+ private:
+  // What a plugin printed before it died is often the only sign of why.
+  void keep(std::string_view line) {
+    if (output_.size() < max_output_bytes) output_.append(" ").append(line);
+  }
+
+  Probe& probe_;
+  std::string output_;
+  WorkerProcess process_;
+};
+
+}  // namespace
+
+void run_probes(std::vector<Probe>& probes, const ProbeOptions& options) {
+  // Which jobs a file provides is not known yet, so it is offered the settings of all.
+  std::vector<LoadRequest::Setting> settings;
+  for (const auto& [job, config] : options.bindings.jobs) settings.push_back({job, config.settings});
+
+  const LeaseDeadline no_lease(never);
+  std::list<Loading> loading;
+  Poller poller;
+  for (auto next = probes.begin(); next != probes.end() || !loading.empty();) {
+    for (; next != probes.end() && loading.size() < max_at_once; ++next) {
+      try {
+        loading.emplace_back(*next, WorkerProcess::Launch{
+                                        .load{next->copy->path, next->constructs_handlers ? 1 : 0, settings},
+                                        .library = next->copy->lock.get(),
+                                        .directory = options.directory,
+                                        .title = "checking " + next->plugin,
+                                        .lease = no_lease});
+      } catch (const std::system_error& error) {
+        if (loading.empty()) throw Outage(error.what());
+        break;
+      }
+    }
+    for (const Loading& one : loading) one.prepare_wait(poller);
+    poller.wake_by(Clock::now() + Millis(20));
+    poller.wait();
+    if (options.is_cancelled && options.is_cancelled()) throw Cancelled();
+    loading.remove_if([&](Loading& one) { return one.update(poller); });
+  }
+}
+
+void refresh_manifests(PluginSet& plugins, const ProbeOptions& options) {
+  std::vector<VersionPtr*> versions;
+  std::vector<Probe> probes;
+  for (auto& [name, deployed] : plugins) {
+    for (VersionPtr* version : {&deployed.active, &deployed.previous, &deployed.canary}) {
+      if (!*version) continue;
+      versions.push_back(version);
+      probes.push_back({.plugin = name, .copy = (*version)->copy, .constructs_handlers = false});
+    }
+  }
+  run_probes(probes, options);
+  for (size_t at = 0; at < probes.size(); ++at) {
+    const Probe& probe = probes[at];
+    if (probe.manifest)
+      *versions[at] = std::make_shared<const PluginVersion>(probe.plugin, probe.copy, *probe.manifest);
+  }
+}
+
+}  // namespace jobdock::runner

@@ -1,0 +1,134 @@
+#include "pool/dispatch/claim_filter.hpp"
+
+#include "model/errors.hpp"
+#include "model/failure.hpp"
+#include "model/text.hpp"
+#include "model/wire.hpp"
+
+namespace jobdock::runner {
+namespace {
+
+// A job that hosts keep dying with may be what kills them.
+constexpr int recoveries_to_run_alone = 2;
+constexpr int recoveries_to_fail = 5;
+constexpr size_t max_reported = 1000;
+
+// Names may hold colons, so each one's length says where it ends.
+std::string scoped_key_of(const Record& job, bool per_job, std::string_view key) {
+  const auto part = [](std::string_view name) { return cat(name.size(), ":", name, ":"); };
+  // A key that a shadow job keeps must not make the real job a duplicate.
+  return cat(job.shadow ? "shadow:" : "", part(job.job), part(per_job ? "" : job.event),
+             part(per_job ? "" : job.listener), key);
+}
+
+}  // namespace
+
+HeldJobs ClaimFilter::filter(Claim claim, QueueSession& session, Instant now) {
+  HeldJobs claimed;
+  for (Token token = claim.first_token; std::string & bytes : claim.records)
+    claimed.emplace_back(token++, std::move(bytes));
+
+  HeldJobs runnable;
+  while (!claimed.empty()) {
+    if (read(claimed) && choose_handler(claimed, now) && check_runnable(claimed))
+      transfer(claimed, claimed.begin(), runnable);
+  }
+  return acquire_keys(std::move(runnable), session, claim.now_ms);
+}
+
+HeldJobs ClaimFilter::choose_handlers(HeldJobs jobs, Instant now) {
+  HeldJobs assigned;
+  while (!jobs.empty()) {
+    if (choose_handler(jobs, now)) transfer(jobs, jobs.begin(), assigned);
+  }
+  return assigned;
+}
+
+bool ClaimFilter::read(HeldJobs& jobs) {
+  HeldJob& job = jobs.front();
+  try {
+    job.record = decode_record(job.bytes);
+    return true;
+  } catch (const WireError& error) {
+    Failure failure =
+        unreadable(job.bytes, cat("the queue held something that is not a job: ", error.what()));
+    failure.queue = context_.queue;
+    acks_.close(jobs,
+                  {{.kind = Ack::Kind::failed, .payload = encode_body(failure), .detail = failure.error},
+                   "job failed",
+                   Severity::error});
+    return false;
+  }
+}
+
+bool ClaimFilter::choose_handler(HeldJobs& jobs, Instant now) {
+  if (supervisor_.choose_handler(jobs.front(), now)) return !jobs.front().record.shadow || allow_shadow(jobs);
+  const std::string_view name = jobs.front().record.job;
+  if (reported_.size() >= max_reported) reported_.clear();
+  if (reported_.emplace(name).second) {
+    context_.log.warn("no handler here can run this job now; such jobs wait, uncharged, for one that can",
+                   {{"job", name}, {"queue", context_.queue}});
+  }
+  acks_.park(jobs);
+  return false;
+}
+
+// A reload refuses such a pair, but a job can outlive its listener, and a start refuses nothing.
+bool ClaimFilter::allow_shadow(HeldJobs& jobs) {
+  const HeldJob& job = jobs.front();
+  if (job.target().version->manifest.handlers[job.target().handler].supports_shadow) return true;
+  acks_.close(jobs, ack_for_unrunnable(job.record, "its handler does not declare supports_shadow",
+                                       {job.kind->config, context_.queue}));
+  return false;
+}
+
+bool ClaimFilter::check_runnable(HeldJobs& jobs) {
+  HeldJob& job = jobs.front();
+  const JobConfig& config = job.kind->config;
+  std::string error;
+  job.alone = job.record.recoveries >= recoveries_to_run_alone;
+  if (job.alone) job.batch_limit = 1;
+  if (job.record.recoveries >= recoveries_to_fail) {
+    error = cat("it was recovered from a dead host ", job.record.recoveries,
+                " times, and may be what kills them");
+  } else if (config.idempotency) {
+    try {
+      job.idempotency_key = config.idempotency->key.fill(job.record.data);
+      job.scoped_key = scoped_key_of(job.record, config.idempotency->per_job, job.idempotency_key);
+      job.key_ttl = config.idempotency->ttl;
+    } catch (const BadInput& cause) {
+      error = cause.what();
+    }
+  }
+  if (error.empty()) return true;
+  acks_.close(jobs, ack_for_unrunnable(job.record, error,
+                                       {config, context_.queue, job.target().version->manifest.version}));
+  return false;
+}
+
+HeldJobs ClaimFilter::acquire_keys(HeldJobs jobs, QueueSession& session, int64_t now_ms) {
+  std::vector<std::pair<Token, std::string>> keys;
+  for (const HeldJob& job : jobs) {
+    if (!job.scoped_key.empty()) keys.emplace_back(job.token, job.scoped_key);
+  }
+  if (keys.empty()) return jobs;
+
+  const std::vector<KeyState> states = session.acquire_keys(keys);
+  HeldJobs acquired;
+  Log::Lines lines(context_.log);
+  for (size_t next = 0; !jobs.empty();) {
+    const HeldJob& job = jobs.front();
+    const KeyState state = job.scoped_key.empty() ? KeyState::acquired : states.at(next++);
+    if (state == KeyState::acquired) {
+      transfer(jobs, jobs.begin(), acquired);
+    } else if (state == KeyState::held) {
+      acks_.close(jobs, ack_for_held_key(job.record, now_ms));
+    } else {
+      log_job(lines, Severity::info, "job done", context_.queue, job.record, {{"duplicate", 1}});
+      jobs.pop_front();
+    }
+  }
+  return acquired;
+}
+
+}  // namespace jobdock::runner

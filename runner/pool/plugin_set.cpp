@@ -1,0 +1,124 @@
+#include "pool/plugin_set.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/text.hpp"
+
+namespace jobdock::runner {
+namespace {
+
+constexpr int64_t min_failures = 5;
+// The test is made many times a second, so it asks for more than the usual two.
+constexpr double min_standard_errors = 3;
+
+// A z-test of two proportions.
+bool fails_clearly_more(const VersionStats& canary, const VersionStats& active) {
+  const auto runs = static_cast<double>(canary.runs());
+  const auto failures = static_cast<double>(canary.failures());
+  const auto other_runs = static_cast<double>(active.runs());
+  const auto other_failures = static_cast<double>(active.failures());
+  if (failures < min_failures || other_runs == 0) return false;
+
+  const double pooled = (failures + other_failures) / (runs + other_runs);
+  const double standard_error = std::sqrt(pooled * (1 - pooled) * (1 / runs + 1 / other_runs));
+  return failures / runs - other_failures / other_runs > min_standard_errors * standard_error;
+}
+
+
+std::string describe_change(const DeployedPlugin& before, const DeployedPlugin& after) {
+  if (after.canary) {
+    return cat("runs ", after.canary->label(), " as a canary on ", after.percent, "% of its jobs, beside ",
+               after.active->label());
+  }
+  if (after.active == before.active) return cat("ended its canary, and stays at ", after.active->label());
+  return cat("changed from ", before.active->label(), " to ", after.active->label());
+}
+
+void add_misfits(const Bindings& bindings, const std::string& plugin, const Manifest::Handler& handler,
+                 std::vector<std::string>& needs) {
+  if (!handler.takes_batch && bindings.job(handler.job).batch) {
+    needs.push_back(cat("job ", quote(handler.job), " has \"batch\", but its handler in plugin ",
+                        quote(plugin),
+                        " takes one job at a time; remove \"batch\", or give it run(jobdock::Batch&)"));
+  }
+  for (const Bindings::Use& use : bindings.uses) {
+    if (!use.shadow || use.job != handler.job || handler.supports_shadow) continue;
+    needs.push_back(cat(use.where, ": it has \"shadow\", but the handler of ", quote(use.job), " in plugin ",
+                        quote(plugin), " would act for real; make it honour job.shadow(), and declare ",
+                        "supports_shadow"));
+  }
+}
+
+}  // namespace
+
+double VersionStats::mean_ms() const {
+  const int64_t runs = runs_;
+  return runs == 0 ? 0 : std::round(static_cast<double>(nanos_) / static_cast<double>(runs) / 1e3) / 1e3;
+}
+
+std::optional<std::string> rollback_reason(const VersionStats& canary, const VersionStats& active) {
+  if (canary.crashed()) return "it crashed";
+  if (!fails_clearly_more(canary, active)) return std::nullopt;
+  return cat("it failed ", canary.failures(), " of ", canary.runs(), " runs, and the old version ",
+             active.failures(), " of ", active.runs());
+}
+
+std::optional<size_t> PluginVersion::handler(std::string_view job) const {
+  const auto found = std::ranges::find(manifest.handlers, job, &Manifest::Handler::job);
+  if (found == manifest.handlers.end()) return std::nullopt;
+  return found - manifest.handlers.begin();
+}
+
+std::vector<std::string> PluginVersion::jobs() const {
+  std::vector<std::string> jobs;
+  for (const Manifest::Handler& handler : manifest.handlers) jobs.push_back(handler.job);
+  return jobs;
+}
+
+std::vector<LoadRequest::Setting> PluginVersion::settings(const Bindings& bindings) const {
+  std::vector<LoadRequest::Setting> settings;
+  for (const std::string& job : jobs()) settings.push_back({job, bindings.job(job).settings});
+  return settings;
+}
+
+std::string PluginVersion::label() const {
+  return cat(manifest.version, " (", copy->sha256.substr(0, 8), ")");
+}
+
+std::vector<std::string> describe_changes(const PluginSet& before, const PluginSet& after) {
+  std::vector<std::string> lines;
+  for (const auto& [name, deployed] : after) {
+    const auto old = before.find(name);
+    if (old == before.end()) {
+      lines.push_back(cat("plugin ", quote(name), " added at ", deployed.active->label()));
+    } else if (old->second != deployed) {
+      lines.push_back(cat("plugin ", quote(name), " ", describe_change(old->second, deployed)));
+    }
+  }
+  for (const auto& [name, deployed] : before) {
+    if (!after.contains(name)) lines.push_back(cat("plugin ", quote(name), " removed"));
+  }
+  return lines;
+}
+
+std::vector<std::string> unmet_needs(const Bindings& bindings, const Names& queues, const PluginSet& plugins) {
+  std::vector<std::string> needs;
+  std::vector<std::string_view> provided;
+  for (const auto& [name, deployed] : plugins) {
+    for (const VersionPtr& version : deployed.serving()) {
+      for (const Manifest::Handler& handler : version->manifest.handlers) {
+        provided.emplace_back(handler.job);
+        add_misfits(bindings, name, handler, needs);
+      }
+    }
+  }
+  for (const Bindings::Use& use : bindings.uses) {
+    if (!queues.contains(use.queue) || std::ranges::count(provided, use.job) != 0) continue;
+    needs.push_back(
+        cat(use.where, ": no plugin provides this job: ", unknown_name("job", use.job, provided)));
+  }
+  return needs;
+}
+
+}  // namespace jobdock::runner

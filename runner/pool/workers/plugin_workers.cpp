@@ -1,0 +1,195 @@
+#include "pool/workers/plugin_workers.hpp"
+
+#include "model/counters.hpp"
+#include "model/text.hpp"
+
+namespace jobdock::runner {
+namespace {
+
+constexpr size_t max_isolated = 16;
+constexpr Millis isolated_idle_time = std::chrono::seconds(2);
+// Loading many processes at once would only slow each of them into its timeout.
+constexpr int max_loading = 8;
+// How long jobs wait in the host for a process, before they make way for others.
+constexpr Millis start_timeout = std::chrono::seconds(1);
+// A process that has lived this long did start properly.
+constexpr Millis min_healthy_life = std::chrono::seconds(1);
+
+bool serves(const SupervisedProcess& process) {
+  return process.has_loaded() && !process.is_retired();
+}
+
+bool is_loading(const SupervisedProcess& process) {
+  return !process.has_loaded();
+}
+
+WorkerSlot* first_free_slot(std::list<SupervisedProcess>& processes) {
+  for (SupervisedProcess& process : processes) {
+    if (WorkerSlot* slot = process.free_slot()) return slot;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+PluginWorkers::PluginWorkers(const PoolContext& context, ProcessSpec spec)
+    : context_(context),
+      spec_(std::move(spec)),
+      outage_(context.log, cat("plugin ", quote(spec_.version->name), " on queue ", quote(context.queue)),
+               std::chrono::seconds(5)) {}
+
+void PluginWorkers::start(Instant now) {
+  if (!std::exchange(started_, true)) spawn_wanted_at_ = now;
+}
+
+void PluginWorkers::retire() {
+  retired_ = true;
+  for (Processes* processes : {&main_processes_, &isolated_processes_}) {
+    for (SupervisedProcess& process : *processes) process.retire();
+  }
+}
+
+void PluginWorkers::prepare_wait(Poller& poller) const {
+  for (const SupervisedProcess& process : main_processes_) process.prepare_wait(poller);
+  for (const SupervisedProcess& process : isolated_processes_) {
+    process.prepare_wait(poller);
+    if (serves(process) && process.busy_workers() == 0) poller.wake_by(process.last_used() + isolated_idle_time);
+  }
+  if (retired_) return;
+  poller.wake_by(spawn_wanted_at_);
+  if (is_available(Clock::now())) poller.wake_by(unavailable_at_);
+}
+
+void PluginWorkers::update(const Poller& poller, Instant now, ReturnedJobs& returned) {
+  const size_t ended_before = returned.ended.size();
+  for (Processes* processes : {&main_processes_, &isolated_processes_}) {
+    processes->remove_if([&](SupervisedProcess& process) {
+      process.update(poller, now, returned);
+      if (process.ending()) note_ending(process, now);
+      lacks_isolated_ |= processes == &isolated_processes_ && process.ending() && !process.has_loaded();
+      return process.ending().has_value();
+    });
+  }
+  has_new_runs_ |= returned.ended.size() > ended_before;
+  if (has_new_runs_ && complete_ && error_.empty()) outage_.succeeded();
+}
+
+// A crash that a job caused is paid for by that job's attempts. Only a process that never got to work slows
+// the starting of the next.
+void PluginWorkers::note_ending(const SupervisedProcess& process, Instant now) {
+  const bool failed_to_load = !process.has_loaded() && !process.is_retired();
+  if (process.crashed() || (failed_to_load && !process.lacked_resources()))
+    context_.counters.crashes.add(spec_.version->name, *process.ending());
+  if (retired_) return;
+  const bool died_young = process.crashed() && !process.has_worked() && now - process.last_used() < min_healthy_life;
+  if (died_young || failed_to_load) back_off(*process.ending(), process.lacked_resources(), now);
+}
+
+void PluginWorkers::back_off(std::string error, bool lacks_resources, Instant now) {
+  lacks_resources_ = lacks_resources;
+  error_ = std::move(error);
+  next_spawn_ = now + outage_.failed(error_);
+}
+
+void PluginWorkers::maintain(int workers, int64_t max_memory, Instant now) {
+  spawn_wanted_at_ = never;
+  if (!started_ || retired_) return;
+  retire_idle_and_oversized(max_memory, now);
+
+  const int slots = spec_.isolate ? 1 : workers;
+  const int wanted = spec_.isolate ? workers : 1;
+  int fitting = 0;
+  int ready = 0;
+  for (SupervisedProcess& process : main_processes_) {
+    if (process.is_retired() || process.slots() != slots) continue;
+    if (++fitting > wanted) process.retire();
+    ready += serves(process) ? 1 : 0;
+  }
+  complete_ = ready == wanted;
+  // After a change of size, the old process serves until the new one can.
+  for (SupervisedProcess& process : main_processes_) {
+    if (process.slots() != slots && (complete_ || !process.has_loaded())) process.retire();
+  }
+
+  // While starts fail, one process at a time finds out whether they still do.
+  const int room =
+      (error_.empty() ? max_loading : 1) - static_cast<int>(std::ranges::count_if(main_processes_, is_loading));
+  for (int count = std::min(wanted - fitting, room); count > 0; --count) spawn(main_processes_, slots, now);
+  lacks_isolated_ = lacks_isolated_ && std::ranges::none_of(isolated_processes_, serves);
+  if (lacks_isolated_ && std::ranges::none_of(isolated_processes_, is_loading)) spawn(isolated_processes_, 1, now);
+
+  if (std::ranges::any_of(main_processes_, serves) && !lacks_isolated_) {
+    unavailable_at_ = never;
+    if (complete_) error_.clear();
+  } else {
+    unavailable_at_ = std::min(unavailable_at_, error_.empty() ? now + start_timeout : now);
+  }
+}
+
+void PluginWorkers::retire_idle_and_oversized(int64_t max_memory, Instant now) {
+  for (SupervisedProcess& process : isolated_processes_) {
+    if (serves(process) && process.busy_workers() == 0 && now >= process.last_used() + isolated_idle_time)
+      process.retire();
+  }
+  if (!std::exchange(has_new_runs_, false) || max_memory == 0) return;
+  for (Processes* processes : {&main_processes_, &isolated_processes_}) {
+    for (SupervisedProcess& process : *processes) {
+      if (!serves(process) || !process.has_worked() || process.last_used() != now) continue;
+      const int64_t bytes = process.resident_bytes();
+      if (bytes <= max_memory) continue;
+      context_.log.info("worker process is past max_memory, and is replaced",
+                     {{"plugin", spec_.version->name}, {"queue", context_.queue}, {"bytes", bytes}});
+      process.retire();
+    }
+  }
+}
+
+bool PluginWorkers::spawn(Processes& processes, int slots, Instant now) {
+  try {
+    if (now >= next_spawn_) {
+      processes.emplace_back(context_, *spec_.version, spec_.settings, spec_.folder, slots);
+      return true;
+    }
+  } catch (const std::system_error& error) {
+    back_off(error.what(), true, now);
+  }
+  spawn_wanted_at_ = next_spawn_;
+  return false;
+}
+
+WorkerSlot* PluginWorkers::free_slot(bool alone, Instant now) {
+  start(now);
+  if (!alone || spec_.isolate) return first_free_slot(main_processes_);
+  WorkerSlot* slot = first_free_slot(isolated_processes_);
+  if (slot == nullptr && isolated_processes_.size() < max_isolated && std::ranges::none_of(isolated_processes_, is_loading))
+    lacks_isolated_ |= !spawn(isolated_processes_, 1, now) && lacks_resources_;
+  return slot;
+}
+
+int PluginWorkers::busy_workers() const {
+  int busy = 0;
+  for (const Processes* processes : {&main_processes_, &isolated_processes_}) {
+    for (const SupervisedProcess& process : *processes) busy += process.busy_workers();
+  }
+  return busy;
+}
+
+void PluginWorkers::take_back(ReturnedJobs& returned) {
+  for (SupervisedProcess& process : main_processes_) process.take_back(returned);
+}
+
+void PluginWorkers::kill_busy(std::string_view reason) {
+  for (Processes* processes : {&main_processes_, &isolated_processes_}) {
+    for (SupervisedProcess& process : *processes) {
+      if (process.busy_workers() > 0) process.kill(reason);
+    }
+  }
+}
+
+void PluginWorkers::list_tokens(std::vector<Token>& tokens) const {
+  for (const Processes* processes : {&main_processes_, &isolated_processes_}) {
+    for (const SupervisedProcess& process : *processes) process.list_tokens(tokens);
+  }
+}
+
+}  // namespace jobdock::runner

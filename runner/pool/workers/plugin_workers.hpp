@@ -1,0 +1,84 @@
+// The processes that run one version of a plugin, with one set of settings, for one queue.
+#pragma once
+
+#include <list>
+#include <string>
+#include <vector>
+
+#include "pool/workers/supervised_process.hpp"
+#include "system/loop.hpp"
+
+namespace jobdock::runner {
+
+// A change to any of these takes new processes.
+struct ProcessSpec {
+  VersionPtr version;
+  std::vector<LoadRequest::Setting> settings;
+  bool isolate = false;
+  WorkFolder folder;
+
+  bool operator==(const ProcessSpec&) const = default;
+};
+
+class PluginWorkers {
+ public:
+  PluginWorkers(const PoolContext& context, ProcessSpec spec);
+
+  const ProcessSpec& spec() const { return spec_; }
+  // A crew has no process until it is started, so a plugin costs nothing on a queue that never gets its jobs.
+  void start(Instant now);
+  bool is_started() const { return started_; }
+  // Its processes end once their jobs have.
+  void retire();
+  bool is_retired() const { return retired_; }
+  bool is_gone() const { return retired_ && main_processes_.empty() && isolated_processes_.empty(); }
+
+  void prepare_wait(Poller& poller) const;
+  void update(const Poller& poller, Instant now, ReturnedJobs& returned);
+  // Starts and retires processes, until they suit that many workers. `max_memory` may be 0.
+  void maintain(int workers, int64_t max_memory, Instant now);
+
+  // Whether all of its processes have loaded.
+  bool is_complete() const { return complete_; }
+  // Why the last process failed to start; empty once one has.
+  const std::string& error() const { return error_; }
+  // Whether that was for want of descriptors, memory or the like, and so no fault of the plugin's.
+  bool lacks_resources() const { return lacks_resources_; }
+  // False while its processes fail to start, or take long to: jobs should not wait for it then.
+  bool is_available(Instant now) const { return now < unavailable_at_; }
+
+  // Null if there is none yet. With `alone`, it is the only lane of its process.
+  WorkerSlot* free_slot(bool alone, Instant now);
+  int busy_workers() const;
+  void take_back(ReturnedJobs& returned);
+  void kill_busy(std::string_view reason);
+  void list_tokens(std::vector<Token>& tokens) const;
+
+ private:
+  using Processes = std::list<SupervisedProcess>;
+
+  // Returns whether it has.
+  bool spawn(Processes& processes, int slots, Instant now);
+  void note_ending(const SupervisedProcess& process, Instant now);
+  void back_off(std::string error, bool lacks_resources, Instant now);
+  void retire_idle_and_oversized(int64_t max_memory, Instant now);
+
+  const PoolContext& context_;
+  ProcessSpec spec_;
+  Processes main_processes_;
+  Processes isolated_processes_;  // for jobs that must run alone; started on demand
+
+  bool started_ = false;
+  bool retired_ = false;
+  bool complete_ = false;
+  bool has_new_runs_ = false;
+  Instant unavailable_at_ = never;
+  std::string error_;
+  bool lacks_resources_ = false;
+  bool lacks_isolated_ = false;  // one has failed to start, and none has loaded since
+  OutageTracker outage_;
+  Instant next_spawn_;
+  Instant spawn_wanted_at_ = never;
+};
+
+}  // namespace jobdock::runner

@@ -1,0 +1,71 @@
+// One worker process, from its start to its end, with the lanes to its workers.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "channel/worker_process.hpp"
+#include "pool/workers/worker_slot.hpp"
+
+namespace jobdock::runner {
+
+class SupervisedProcess {
+ public:
+  // Throws std::system_error if it cannot be started.
+  SupervisedProcess(const PoolContext& context, const PluginVersion& version, const std::vector<LoadRequest::Setting>& settings,
+              const WorkFolder& folder, int slots);
+
+  void prepare_wait(Poller& poller) const;
+  void update(const Poller& poller, Instant now, ReturnedJobs& returned);
+
+  int slots() const { return static_cast<int>(slots_.size()); }
+  int busy_workers() const;
+  bool has_loaded() const { return process_.manifest().has_value(); }
+  bool is_retired() const { return retired_; }
+  // Set once it is gone, and has handed back all jobs.
+  const std::optional<std::string>& ending() const { return process_.ending(); }
+  // Whether it ended by itself after it had loaded.
+  bool crashed() const { return crashed_; }
+  bool lacked_resources() const { return process_.lacked_resources(); }
+  // Whether a job has ended in it, or was running when it ended.
+  bool has_worked() const { return worked_; }
+  // When it loaded, or last had a job.
+  Instant last_used() const { return last_used_; }
+  int64_t resident_bytes() const { return process_.resident_bytes(); }
+
+  // Null if it takes no job now.
+  WorkerSlot* free_slot();
+  void take_back(ReturnedJobs& returned);
+  // It gets no more jobs, and ends once those that run have.
+  void retire() { retired_ = true; }
+  // Its running jobs come back uncharged, each with a log line that gives the reason.
+  void kill(std::string_view reason);
+  void list_tokens(std::vector<Token>& tokens) const;
+
+ private:
+  enum class Cause { none, host, timeout, garbled };
+
+  void kill_for(Cause cause);
+  void enforce_deadlines(Instant now);
+  void assign_blame(ReturnedJobs& returned);
+
+  const PoolContext& context_;
+  const PluginVersion& version_;
+  WorkerProcess process_;
+  std::deque<WorkerSlot> slots_;
+
+  bool retired_ = false;
+  bool hung_up_ = false;
+  bool crashed_ = false;
+  bool worked_ = false;
+  Instant last_used_ = never;
+  Instant kill_at_ = never;
+  Cause killed_for_ = Cause::none;
+  std::string kill_reason_;
+  Instant killed_at_;
+  int garbling_slot_ = 0;
+};
+
+}  // namespace jobdock::runner

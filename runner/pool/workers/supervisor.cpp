@@ -1,0 +1,179 @@
+#include "pool/workers/supervisor.hpp"
+
+#include <algorithm>
+
+#include "model/text.hpp"
+
+namespace jobdock::runner {
+namespace {
+
+bool has(const std::vector<PluginWorkers*>& groups, const PluginWorkers* group) {
+  return std::ranges::count(groups, group) != 0;
+}
+
+// A patient job waits for a process that is slow to start, since parking would lose what is known about it.
+bool can_run(const std::optional<Target>& target, Instant now, bool waits_for_start = false) {
+  return target && (target->group->is_available(now) || (waits_for_start && target->group->error().empty()));
+}
+
+// A canary that has crashed gets no more jobs, even before the host has rolled it back.
+bool canary_can_run(const JobKind& kind, Instant now) {
+  return can_run(kind.canary, now) && !kind.canary->version->stats.crashed();
+}
+
+}  // namespace
+
+void Supervisor::prepare(PoolPlan plan, Instant now) {
+  next_plan_ = std::move(plan);
+  next_groups_.clear();
+  const Bindings& bindings = *next_plan_.bindings;
+  for (const auto& [name, deployed] : next_plan_.plugins) {
+    bool is_needed = is_in_use(name);
+    for (const Bindings::Use& use : bindings.uses)
+      is_needed |= use.queue == context_.queue && deployed.provides(use.job);
+    for (const VersionPtr& version : deployed.serving()) {
+      PluginWorkers& group = group_for(version, next_plan_);
+      if (is_needed) group.start(now);
+      next_groups_.push_back(&group);
+    }
+  }
+  retire_unlisted();
+}
+
+PluginWorkers& Supervisor::group_for(const VersionPtr& version, const PoolPlan& plan) {
+  ProcessSpec spec{version, version->settings(*plan.bindings), plan.queue(context_.queue).isolate, plan.folder};
+  for (PluginWorkers& group : groups_) {
+    if (!group.is_retired() && group.spec() == spec) return group;
+  }
+  return groups_.emplace_back(context_, std::move(spec));
+}
+
+bool Supervisor::is_in_use(const std::string& plugin) const {
+  return std::ranges::any_of(serving_, [&](const PluginWorkers* group) {
+    return group->is_started() && group->spec().version->name == plugin;
+  });
+}
+
+std::optional<ByName<std::string>> Supervisor::preparation() const {
+  ByName<std::string> failures;
+  for (const PluginWorkers* group : next_groups_) {
+    if (has(serving_, group) || !group->is_started() || group->is_complete()) continue;
+    if (group->error().empty()) return std::nullopt;
+    // With no older version to keep, a shortage is waited out, and the other queues go ahead.
+    const std::string& plugin = group->spec().version->name;
+    if (!group->lacks_resources() || is_in_use(plugin)) failures[plugin] = group->error();
+  }
+  return failures;
+}
+
+std::string Supervisor::stall_reason(Instant now) const {
+  for (const PluginWorkers* group : serving_) {
+    if (group->is_available(now) || group->error().empty()) continue;
+    const VersionPtr& version = group->spec().version;
+    // The active version takes a canary's share.
+    if (version == plan_.plugins.at(version->name).canary) continue;
+    // Anybody may ask whether a host is ready, and a plugin's own words may hold a secret.
+    return cat("cannot start plugin ", quote(version->name),
+               group->lacks_resources() ? ": " + group->error() : "; the log says why");
+  }
+  return "";
+}
+
+void Supervisor::commit() {
+  plan_ = std::exchange(next_plan_, {});
+  serving_ = std::exchange(next_groups_, {});
+  config_ = plan_.queue(context_.queue);
+  autoscaler_.limit(config_.workers, config_.most_workers);
+  retire_unlisted();
+
+  ByName<std::shared_ptr<JobKind>> kinds;
+  for (PluginWorkers* group : serving_) {
+    const VersionPtr& version = group->spec().version;
+    const DeployedPlugin& deployed = plan_.plugins.at(version->name);
+    for (size_t handler = 0; const std::string& job : version->jobs()) {
+      std::shared_ptr<JobKind>& kind = kinds[job];
+      if (!kind)
+        kind = std::make_shared<JobKind>(
+            JobKind{.config = bindings().job(job), .canary_percent = deployed.percent});
+      if (const auto old = kinds_.find(job); old != kinds_.end()) kind->estimate = old->second->estimate;
+      if (!version->manifest.handlers[handler].takes_batch) kind->config.batch.reset();
+      (version == deployed.canary ? kind->canary : kind->active) = Target{version, handler++, group};
+    }
+  }
+  kinds_ = std::move(kinds);
+}
+
+void Supervisor::retire() {
+  serving_.clear();
+  next_groups_.clear();
+  kinds_.clear();
+  retire_unlisted();
+}
+
+void Supervisor::retire_unlisted() {
+  for (PluginWorkers& group : groups_) {
+    if (!has(serving_, &group) && !has(next_groups_, &group)) group.retire();
+  }
+  groups_.remove_if([](const PluginWorkers& group) { return group.is_gone(); });
+}
+
+bool Supervisor::choose_handler(HeldJob& job, Instant now) {
+  const auto found = kinds_.find(job.record.job);
+  if (found == kinds_.end()) return false;
+  JobKind& kind = *found->second;
+  const bool has_active = can_run(kind.active, now, job.has_local_state());
+  const bool has_canary = canary_can_run(kind, now) && !job.failed_on_canary;
+  if (job.kind == found->second && (job.on_canary ? has_canary : has_active)) return true;
+
+  job.kind = found->second;
+  job.on_canary = has_canary && (!kind.active || (kind.canary_credit += kind.canary_percent) >= 100);
+  if (job.on_canary) kind.canary_credit %= 100;
+  return job.on_canary || has_active;
+}
+
+std::vector<std::string_view> Supervisor::runnable(Instant now) const {
+  std::vector<std::string_view> jobs;
+  for (const auto& [name, kind] : kinds_) {
+    if (kind->active ? can_run(kind->active, now) : canary_can_run(*kind, now)) jobs.emplace_back(name);
+  }
+  return jobs;
+}
+
+void Supervisor::prepare_wait(Poller& poller) const {
+  for (const PluginWorkers& group : groups_) group.prepare_wait(poller);
+}
+
+void Supervisor::update(const Poller& poller, Instant now, ReturnedJobs& returned) {
+  for (PluginWorkers& group : groups_) group.update(poller, now, returned);
+  groups_.remove_if([](const PluginWorkers& group) { return group.is_gone(); });
+}
+
+void Supervisor::maintain(Instant now) {
+  for (PluginWorkers* group : serving_) group->maintain(workers(), config_.max_memory, now);
+  for (PluginWorkers* group : next_groups_) {
+    if (has(serving_, group)) continue;
+    const QueueConfig& next = next_plan_.queue(context_.queue);
+    group->maintain(scaled_to_ > 0 ? scaled_to_ : std::clamp(workers(), next.workers, next.most_workers), 0,
+                   now);
+  }
+}
+
+int Supervisor::busy_workers() const {
+  int busy = 0;
+  for (const PluginWorkers& group : groups_) busy += group.busy_workers();
+  return busy;
+}
+
+void Supervisor::take_back(ReturnedJobs& returned) {
+  for (PluginWorkers& group : groups_) group.take_back(returned);
+}
+
+void Supervisor::kill_busy(std::string_view reason) {
+  for (PluginWorkers& group : groups_) group.kill_busy(reason);
+}
+
+void Supervisor::list_tokens(std::vector<Token>& tokens) const {
+  for (const PluginWorkers& group : groups_) group.list_tokens(tokens);
+}
+
+}  // namespace jobdock::runner

@@ -1,0 +1,208 @@
+#include "pool/workers/worker_slot.hpp"
+
+#include "model/text.hpp"
+#include "model/wire.hpp"
+
+namespace jobdock::runner {
+namespace {
+
+// A run that takes this long has met a slow job.
+constexpr Millis slow_after{10};
+// For a handler to return, once job.cancelled() is true.
+constexpr Millis cancel_grace = std::chrono::seconds(2);
+// So that a handler that logs without end cannot keep the pool from its other work.
+constexpr int max_reports_at_once = 2000;
+
+}  // namespace
+
+void WorkerSlot::assign(HeldJobs jobs, Instant now) {
+  jobs_ = std::move(jobs);
+  assigned_.clear();
+  as_batch_ = jobs_.front().kind->config.batch.has_value();
+  Assignment frame{.as_batch = as_batch_};
+  frame.jobs.reserve(jobs_.size());
+  Millis first_look = slow_after;
+  for (HeldJob& job : jobs_) {
+    shared_.jobs[assigned_.size()].state.store(SharedJob::assigned, std::memory_order_relaxed);
+    assigned_.push_back(&job);
+    job.outcome.reset();
+    job.was_signalled = false;
+    frame.jobs.push_back({job.target().handler, job.idempotency_key, job.bytes});
+    first_look = std::min(first_look, job.kind->config.timeout);
+  }
+  shared_.cancelled_job = 0;
+  first_ = 0;
+  busy_ = true;
+  announced_ = cancelled_ = false;
+  assigned_at_ = now;
+  next_look_ = now + first_look;
+  socket_.send(encode(frame));
+}
+
+void WorkerSlot::prepare_wait(Poller& poller) const {
+  if (!busy_) return;
+  poller.add(socket_.fd(), socket_.has_unsent());
+  if (more_to_read_) poller.wake_by(Instant());
+  // Rounded, so that one turn looks at many lanes.
+  if (!cancelled_ || !is_overdue(Clock::now())) poller.wake_by(std::chrono::ceil<Millis>(next_look_));
+}
+
+void WorkerSlot::update(const Poller& poller, Instant now, ReturnedJobs& returned) {
+  if (!busy_ || !(more_to_read_ || now >= next_look_ || poller.ready(socket_.fd()))) return;
+  socket_.flush();
+  collect(returned);
+  if (busy_ && !cancelled_ && now >= next_look_) look_at_slow_job(now, returned);
+}
+
+// The marks are read first: a job's reports are sent before its mark is set, so they are then all there.
+void WorkerSlot::collect(ReturnedJobs& returned) {
+  size_t ended = first_;
+  while (ended < assigned_.size() && (state(ended) == SharedJob::done || state(ended) == SharedJob::reported)) ++ended;
+  more_to_read_ = !read_reports(returned);
+  if (busy_ && !more_to_read_) end_jobs_before(ended, returned);
+}
+
+// Returns whether it has read all that has arrived.
+bool WorkerSlot::read_reports(ReturnedJobs& returned) {
+  Log::Lines lines(context_.log);
+  for (int count = 0; count < max_reports_at_once; ++count) {
+    const std::optional<std::string_view> frame = socket_.receive();
+    if (!frame) return true;
+    Report report = decode_report(*frame);
+    switch (report.kind) {
+      case Report::Kind::log:
+        log_job(lines, report.severity, report.outcome.text, context_.queue, job_at(report.job).record);
+        break;
+      case Report::Kind::outcome:
+        job_at(report.job).outcome = std::move(report.outcome);
+        job_at(report.job).was_signalled = report.was_signalled && !cancelled_;
+        break;
+      case Report::Kind::abandoned:
+        log_job(lines, Severity::warn, "batch split", context_.queue, job_at(0).record,
+                {{"jobs", jobs_.size()}, {"error", report.outcome.text}});
+        split(returned);
+        break;
+      case Report::Kind::idle:
+        end_jobs_before(assigned_.size(), returned);
+        release_jobs(Blame::blameless, "", returned);
+        return true;
+    }
+  }
+  return false;
+}
+
+void WorkerSlot::end_jobs_before(size_t end, ReturnedJobs& returned) {
+  for (; first_ < end && !jobs_.empty(); ++first_) {
+    HeldJob& job = jobs_.front();
+    if (!job.outcome && state(first_) != SharedJob::done) return;
+    if (!job.outcome) job.outcome.emplace();
+
+    const SharedJob& shared_job = shared_.jobs[first_];
+    job.started = std::max(shared_job.started.load(std::memory_order_relaxed), assigned_at_);
+    const Nanos time = shared_job.ended.load(std::memory_order_relaxed) - job.started;
+    job.run_time = std::clamp<Nanos>(time, Nanos(0), std::chrono::days(1));
+    // A handler that finished its work after all is believed; one that gave up has used an attempt.
+    if (cancelled_ &&
+        (job.outcome->kind == Outcome::Kind::retry || job.outcome->kind == Outcome::Kind::postpone)) {
+      job.outcome = {Outcome::Kind::retry, cat(timeout_error(), ": ", job.outcome->text), job.outcome->delay};
+    }
+    transfer(jobs_, jobs_.begin(), returned.ended);
+  }
+}
+
+void WorkerSlot::take_back(ReturnedJobs& returned) {
+  take_back_from(first_, returned);
+}
+
+// From the end, since the worker starts them from the front and stops at the first that is gone.
+void WorkerSlot::take_back_from(size_t first, ReturnedJobs& returned) {
+  while (!as_batch_ && !jobs_.empty() && assigned_.size() > first) {
+    if (!shared_.jobs[assigned_.size() - 1].leave_assigned(SharedJob::taken_back)) return;
+    assigned_.pop_back();
+    transfer(jobs_, std::prev(jobs_.end()), returned.unfinished);
+  }
+}
+
+// Leaves the worker with one call, and so with one deadline.
+void WorkerSlot::look_at_slow_job(Instant now, ReturnedJobs& returned) {
+  take_back_from(first_ + 1, returned);
+  next_look_ = now + slow_after;
+  if (jobs_.empty()) return;
+  // If the worker has moved on meanwhile, the next look finds out where to.
+  if (!as_batch_ && jobs_.size() > 1 && !more_to_read_) return;
+
+  const size_t current = as_batch_ ? 0 : assigned_.size() - 1;
+  JobKind& kind = *jobs_.back().kind;
+  const bool started = state(current) != SharedJob::assigned;
+  const Instant since =
+      started ? std::clamp(shared_.jobs[current].started.load(), assigned_at_, std::max(now, assigned_at_)) : assigned_at_;
+  if (started && !std::exchange(announced_, true)) {
+    if (!as_batch_) kind.estimate.observe_unfinished(now - since);
+    for (const HeldJob& job : jobs_) {
+      if (job.record.track > Millis(0)) returned.lasting.push_back(job.token);
+    }
+  }
+
+  timeout_ = kind.config.timeout;
+  if (now < since + timeout_) {
+    next_look_ = started ? since + timeout_ : std::min(next_look_, since + timeout_);
+    return;
+  }
+  shared_.cancelled_job = static_cast<uint32_t>(current + 1);
+  cancelled_ = true;
+  next_look_ = now + cancel_grace;
+}
+
+void WorkerSlot::read_remaining_reports(ReturnedJobs& returned) {
+  try {
+    while (busy_ && !read_reports(returned)) {
+    }
+  } catch (const WireError&) {
+    // What came before the nonsense still counts.
+  }
+  end_jobs_before(assigned_.size(), returned);
+}
+
+void WorkerSlot::release_jobs(Blame blame, const std::string& cause, ReturnedJobs& returned) {
+  const auto running_end = std::next(jobs_.begin(), !was_running() ? 0 : (as_batch_ ? std::ssize(jobs_) : 1));
+  if (blame != Blame::at_fault && !cause.empty()) {
+    Log::Lines lines(context_.log);
+    for (auto job = jobs_.begin(); job != running_end; ++job)
+      log_interruption(lines, context_.queue, job->record, cause);
+  }
+  if (blame != Blame::blameless && was_running()) {
+    // On a canary, the old version is the one to run them again, and it is under no suspicion.
+    for (auto job = jobs_.begin(); job != running_end; ++job) job->alone = !job->on_canary;
+    if (blame == Blame::at_fault && as_batch_ && jobs_.size() > 1) {
+      split(returned);
+    } else if (blame == Blame::at_fault) {
+      jobs_.front().outcome = {Outcome::Kind::retry, cause};
+      jobs_.front().started = assigned_at_;
+      jobs_.front().run_time = Clock::now() - assigned_at_;
+      transfer(jobs_, jobs_.begin(), returned.ended);
+    }
+  }
+  returned.unfinished.splice(returned.unfinished.end(), jobs_);
+  returned.freed_a_worker |= std::exchange(busy_, false);
+  assigned_.clear();
+  first_ = 0;
+  cancelled_ = more_to_read_ = false;
+}
+
+// Halving ends with the job at fault in a batch of its own, where it is charged.
+void WorkerSlot::split(ReturnedJobs& returned) {
+  for (HeldJob& job : jobs_) job.batch_limit = (jobs_.size() + 1) / 2;
+  returned.unfinished.splice(returned.unfinished.end(), jobs_);
+  assigned_.resize(first_);
+}
+
+HeldJob& WorkerSlot::job_at(size_t index) const {
+  if (index < first_ || index >= assigned_.size()) throw WireError("a report names no running job");
+  return *assigned_[index];
+}
+
+void WorkerSlot::list_tokens(std::vector<Token>& tokens) const {
+  for (const HeldJob& job : jobs_) tokens.push_back(job.token);
+}
+
+}  // namespace jobdock::runner

@@ -1,0 +1,79 @@
+// The host's side of one worker: the run of jobs that it was lent, and what has come of them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "channel/frame_socket.hpp"
+#include "channel/shared_state.hpp"
+#include "pool/held_job.hpp"
+#include "pool/plan.hpp"
+#include "system/poller.hpp"
+
+namespace jobdock::runner {
+
+// What lanes hand back.
+struct ReturnedJobs {
+  HeldJobs ended;              // each has its outcome
+  HeldJobs unfinished;         // to run again, uncharged
+  std::vector<Token> lasting;  // tracked jobs that have run long enough to be shown as running
+  bool freed_a_worker = false;
+};
+
+class WorkerSlot {
+ public:
+  // What the end of its process means for the jobs that a lane was running.
+  enum class Blame { at_fault, suspect, blameless };
+
+  WorkerSlot(const PoolContext& context, FrameSocket& socket, SharedWorker& shared)
+      : context_(context), socket_(socket), shared_(shared) {}
+
+  bool is_busy() const { return busy_; }
+  void assign(HeldJobs jobs, Instant now);
+
+  void prepare_wait(Poller& poller) const;
+  // Throws WireError if the worker talks nonsense.
+  void update(const Poller& poller, Instant now, ReturnedJobs& returned);
+  // Of all jobs that have not started.
+  void take_back(ReturnedJobs& returned);
+
+  // Whether a job has passed its timeout, and then its time to return.
+  bool is_overdue(Instant now) const { return cancelled_ && now >= next_look_; }
+  // These are for a lane whose process has ended, in this order.
+  void read_remaining_reports(ReturnedJobs& returned);
+  bool was_running() const { return !jobs_.empty() && state(first_) == SharedJob::running; }
+  void release_jobs(Blame blame, const std::string& cause, ReturnedJobs& returned);
+
+  std::string timeout_error() const { return "it timed out after " + format_duration(timeout_); }
+  void list_tokens(std::vector<Token>& tokens) const;
+  void hang_up() { socket_.hang_up(); }
+
+ private:
+  SharedJob::State state(size_t job) const { return shared_.jobs[job].state.load(std::memory_order_acquire); }
+  void collect(ReturnedJobs& returned);
+  bool read_reports(ReturnedJobs& returned);
+  void end_jobs_before(size_t end, ReturnedJobs& returned);
+  void take_back_from(size_t first, ReturnedJobs& returned);
+  void look_at_slow_job(Instant now, ReturnedJobs& returned);
+  void split(ReturnedJobs& returned);
+  HeldJob& job_at(size_t index) const;
+
+  const PoolContext& context_;
+  FrameSocket& socket_;
+  SharedWorker& shared_;
+
+  bool busy_ = false;
+  bool as_batch_ = false;
+  HeldJobs jobs_;              // those of the run that are still here
+  std::vector<HeldJob*> assigned_;  // all, by their index in the run; valid from first_ on
+  size_t first_ = 0;           // the index of the front of jobs_
+  bool more_to_read_ = false;
+
+  Instant assigned_at_;
+  Instant next_look_ = never;
+  Millis timeout_{0};
+  bool announced_ = false;
+  bool cancelled_ = false;
+};
+
+}  // namespace jobdock::runner

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/errors.hpp"
+#include "redis/connection.hpp"
+#include "store/scripts.hpp"
+
+namespace jobdock::runner {
+
+class Locator;
+struct Link;
+
+// An outage that waiting will not end: the wrong kind of server, an old one, or data of a later release.
+struct UnsupportedRedis : Outage {
+  using Outage::Outage;
+};
+
+// Redis is at its maxmemory, and refused a command that might add to it.
+struct RedisFull : Outage {
+  using Outage::Outage;
+};
+
+// One namespace, on whichever server holds it, through a pool of connections. Thread-safe. A call that Redis
+// does not carry out throws Outage. No call runs twice: one whose connection broke may or may not have run.
+class Redis {
+ public:
+  struct Call {
+    const Script& script;
+    Words arguments;
+  };
+
+  // Comes before each call, and may refuse it with an Outage.
+  using Guard = std::function<void()>;
+
+  Redis(ServerAddress address, std::string_view name_space);
+  // The same namespace, through connections of its own.
+  Redis(const Redis& other, Guard guard);
+  Redis(const Redis&) = delete;
+  Redis& operator=(const Redis&) = delete;
+  ~Redis();
+
+  std::string key(std::string_view name) const { return prefix_ + std::string(name); }
+
+  Reply command(Words words);
+  // For a command that blocks for under Connection::timeout. A stop request ends it with an Outage.
+  Reply command(Words words, const std::stop_token& stop);
+
+  Reply run(const Script& script, Words arguments = {});
+  // In one round trip, but not as one step, and not always in order.
+  std::vector<Reply> run_all(std::vector<Call> calls);
+
+  // A connection of the caller's own, on which the messages of that channel arrive. Null if Redis is too
+  // full to take a subscriber.
+  std::unique_ptr<Connection> subscribe(const std::string& channel);
+
+  // Grows whenever another server may have taken the namespace over, perhaps without the last writes.
+  uint64_t generation() const;
+
+ private:
+  Link borrow();
+  void give_back(Link link);
+  void drop_idle();
+  Reply ask(const Link& link, const Words& words, const std::stop_token& stop);
+  Reply resend(Link& link, Words& words, Reply reply, const Script* script, const std::stop_token& stop);
+
+  std::string prefix_;
+  std::shared_ptr<Locator> locator_;
+  Guard guard_;
+  std::mutex mutex_;
+  std::vector<Link> idle_;
+};
+
+}  // namespace jobdock::runner

@@ -1,0 +1,175 @@
+#include "store/enqueue.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "model/ids.hpp"
+#include "model/text.hpp"
+#include "model/wire.hpp"
+
+namespace jobdock::runner {
+namespace {
+
+// Redis serves nobody else during a script. A part takes it 10 to 20 ms.
+constexpr size_t part_jobs = 1000;
+constexpr size_t part_bytes = size_t{1} << 20;
+// Up to so many parts, one script costs everyone less than storing them first.
+constexpr size_t max_parts_at_once = 4;
+
+const Script& enqueue_past_limit() {
+  static const Script script("enqueue", Script::Access::consume);
+  return script;
+}
+
+// Then it is sent once and copied by the script, so that a sender's memory does not grow with the listeners.
+bool shares_data(const EnqueueBatch::Entry& entry) {
+  return entry.jobs.size() > 1 && std::ranges::all_of(entry.jobs, [&](const EnqueueBatch::Job& job) {
+           const std::string_view first = entry.jobs.front().record.data;
+           return job.record.data.data() == first.data() && job.record.data.size() == first.size();
+         });
+}
+
+EnqueueBatch::Result read_repeats(std::string_view repeats) {
+  EnqueueBatch::Result result;
+  for (WireReader in(repeats); !in.at_end();) {
+    const size_t index = in.get<4>();
+    (in.get<1, char>() == 'm' ? result.handed_before : result.duplicates).push_back(index);
+  }
+  return result;
+}
+
+// Returns false if the routes have changed.
+bool commit(Redis& redis, const std::string& id, size_t strings, const std::string& revision) {
+  static const Script script("commit_parts", Script::Access::produce);
+  while (true) {
+    const std::string answer = redis.run(script, {id, cat(strings), revision}).text;
+    if (answer == "incomplete")
+      throw Outage("Redis lost a part of the messages, so none is queued; send them again");
+    if (answer != "busy") return answer == "committed";
+    // The sender that is ahead may be dead.
+    queue_committed_part(redis);
+  }
+}
+
+}  // namespace
+
+void EnqueueBatch::add(const Entry& entry) {
+  const Cut start = cuts_.empty() ? Cut() : cuts_.back();
+  if (jobs_ - start.jobs >= part_jobs || bytes() - start.bytes >= part_bytes) cuts_.push_back(cut());
+  ++entry_count_;
+  has_markers_ |= !entry.marker.empty();
+  jobs_ += std::max<size_t>(entry.jobs.size(), 1);
+  add_bodies(entry);
+  const bool is_plain = entry.jobs.size() == 1 && entry.marker.empty() && entry.dedupe == Millis(0) &&
+                        entry.track == Millis(0) && entry.failure == nullptr;
+  if (!is_plain) {
+    end_streak();
+    return write(entry, 1);
+  }
+  if (const Job& job = entry.jobs.front(); job.queue != streak_.queue || job.delay != streak_.delay) {
+    end_streak();
+    streak_ = {std::string(job.queue), job.delay};
+  }
+  ++streak_.count;
+}
+
+bool EnqueueBatch::is_long() const {
+  return jobs_ > max_parts_at_once * part_jobs || bytes() > max_parts_at_once * part_bytes;
+}
+
+EnqueueBatch::Cut EnqueueBatch::cut() {
+  end_streak();
+  return {entry_count_, entries_.size(), bodies_.size(), jobs_, bytes()};
+}
+
+void EnqueueBatch::add_bodies(const Entry& entry) {
+  const bool is_shared = shares_data(entry);
+  if (is_shared) bodies_.emplace_back(entry.jobs.front().record.data);
+  for (const Job& job : entry.jobs) {
+    Record record = job.record;
+    if (is_shared) record_bytes_ += std::exchange(record.data, {}).size();
+    record_bytes_ += bodies_.emplace_back(encode_body(record)).size();
+  }
+}
+
+void EnqueueBatch::end_streak() {
+  if (streak_.count > 0) write({.jobs = {{streak_.queue, streak_.delay}}}, std::exchange(streak_.count, 0));
+}
+
+void EnqueueBatch::write(const Entry& entry, size_t count) {
+  WireWriter out(entries_);
+  out.put<4>(count).put_text<1>(entry.marker).put_text<1>(entry.event).put_text<1>(entry.event_id);
+  out.put<6>(entry.dedupe.count()).put<6>(entry.track.count()).put<1>(entry.revived);
+  out.put_text<4>(entry.failure == nullptr ? "" : encode_body(*entry.failure));
+  out.put<2>(entry.skipped.size()).put<2>(entry.jobs.size()).put<1>(shares_data(entry));
+  for (const std::string_view listener : entry.skipped) out.put_text<1>(listener);
+  for (const Job& job : entry.jobs) {
+    out.put_text<1>(job.queue).put<6>(job.delay.count()).put_text<1>(job.record.listener);
+  }
+}
+
+EnqueueBatch::Result EnqueueBatch::submit(Redis& redis, const Conditions& conditions) && {
+  // What notes that a source has handed its messages over must be written as they are accepted.
+  const bool has_source = has_markers_ || conditions.inbox != nullptr || conditions.bookmark != nullptr;
+  return is_long() && !cuts_.empty() && !has_source ? submit_in_parts(redis, conditions.revision)
+                                                    : submit_whole(redis, conditions);
+}
+
+EnqueueBatch::Result EnqueueBatch::submit_whole(Redis& redis, const Conditions& conditions) {
+  static const Script within_limit("enqueue", Script::Access::produce);
+  end_streak();
+  // The terms come last, so that the bodies need not move.
+  Words arguments = std::move(bodies_);
+  arguments.push_back(std::move(entries_));
+  arguments.push_back(conditions.revision);
+  arguments.push_back(cat(conditions.inbox != nullptr ? conditions.inbox->entries.size() : 0));
+  arguments.push_back(conditions.inbox != nullptr ? conditions.inbox->digest : "");
+  const Bookmark bookmark = conditions.bookmark != nullptr ? *conditions.bookmark : Bookmark();
+  arguments.insert(arguments.end(), {bookmark.name, bookmark.from, bookmark.to});
+  const Script& script = passes_limit_ || bookmark.frees_memory ? enqueue_past_limit() : within_limit;
+  const Reply reply = redis.run(script, std::move(arguments));
+  if (reply.text == "stale") return {Result::Kind::routes_changed};
+  if (reply.text == "moved") return {Result::Kind::source_changed};
+  return read_repeats(reply[0].text);
+}
+
+EnqueueBatch::Result EnqueueBatch::submit_in_parts(Redis& redis, const std::string& revision) {
+  const std::string id = IdSource().id();
+  try {
+    if (!commit(redis, id, store_parts(redis, id), revision)) return {Result::Kind::routes_changed};
+  } catch (const RedisFull&) {
+    redis.command({"DEL", redis.key("staged:" + id)});
+    throw;
+  }
+  while (queue_committed_part(redis) == id) {
+  }
+  return read_repeats(redis.command({"GETDEL", redis.key("repeats:" + id)}).text);
+}
+
+size_t EnqueueBatch::store_parts(Redis& redis, const std::string& id) {
+  static const Script script("store_part", Script::Access::produce);
+  cuts_.push_back(cut());
+  Cut start;
+  for (const Cut& end : cuts_) {
+    Words arguments{id, ""};
+    WireWriter header(arguments.back());
+    header.put_text<1>(id).put<4>(start.entries).put<4>(end.bodies - start.bodies);
+    header.put_text<4>(
+        std::string_view(entries_).substr(start.entry_bytes, end.entry_bytes - start.entry_bytes));
+    for (size_t at = start.bodies; at < end.bodies; ++at) arguments.push_back(std::move(bodies_[at]));
+    redis.run(script, std::move(arguments));
+    start = end;
+  }
+  return cuts_.size() + bodies_.size();
+}
+
+std::optional<std::string> queue_committed_part(Redis& redis) {
+  Reply reply = redis.run(enqueue_past_limit());
+  return reply.is_nil() ? std::nullopt : std::optional(std::move(reply.text));
+}
+
+std::string read_bookmark(Redis& redis, const std::string& name) {
+  return redis.command({"HGET", redis.key("bookmarks"), name}).text;
+}
+
+}  // namespace jobdock::runner

@@ -1,0 +1,18 @@
+// What a host asks of its Redis server when it starts.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "redis/redis.hpp"
+
+namespace jobdock::runner {
+
+// Throws UnsupportedRedis, naming each command that a host needs and that the server lacks or forbids. A
+// script that met one would stop halfway. Throws Outage if the server cannot be asked.
+void require_commands(Redis& redis);
+
+// One warning for each setting of the server under which it can lose a job that it accepted.
+std::vector<std::string> durability_warnings(Redis& redis);
+
+}  // namespace jobdock::runner
