@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "bench_host.hpp"
-#include "tally.hpp"
+#include "workload.hpp"
 
 namespace jobdock::bench {
 namespace {
@@ -92,7 +92,7 @@ json work(const Workload& workload) {
   int received = 0;
   sigwait(&terminate, &received);
   host.stop();
-  return {{"done", host.tally().calls()}, {"starts", host.tally().stamps()}};
+  return {{"done", host.counters().calls()}, {"starts", host.counters().stamps()}};
 }
 
 int run(const std::vector<std::string>& words) {

@@ -1,16 +1,10 @@
 #include "bench_host.hpp"
 
-#include <Poco/Pipe.h>
-#include <Poco/PipeStream.h>
-#include <Poco/StreamCopier.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
-#include <cstdio>
 #include <fstream>
 #include <nlohmann/json.hpp>
-#include <thread>
 
 namespace jobdock::bench {
 namespace {
@@ -23,22 +17,17 @@ std::filesystem::path make_folder(const std::filesystem::path& scratch) {
   return folder;
 }
 
-void require_success(const std::string& command, int code) {
-  if (code != 0) throw std::runtime_error("jobdock " + command + " ended with code " + std::to_string(code));
+// Returns the output.
+std::string require_success(const std::string& command, test::Exit exit) {
+  if (exit.code == 0) return std::move(exit.out);
+  throw std::runtime_error("jobdock " + command + " ended with code " + std::to_string(exit.code) + ":\n" +
+                           test::last_lines(exit.err));
 }
 
 }  // namespace
 
-std::string payload(int index) {
-  std::array<char, 128> text{};
-  std::snprintf(text.data(), text.size(), R"({"order_id":%lld,"sku_id":%d,"user_id":%d,"trace_id":"%032x"})",
-                static_cast<long long>(first_order_id) + index, 500'000 + index % 1000,
-                7'000'000 + index % 50'000, index);
-  return text.data();
-}
-
 BenchHost::BenchHost(const std::filesystem::path& scratch, const std::string& redis, const Workload& workload)
-    : folder_(make_folder(scratch)), tally_(folder_ / "tally"), workers_(workload.workers) {
+    : folder_(make_folder(scratch)), counters_(folder_ / "counters"), workers_(workload.workers) {
   copy_file(BENCH_PLUGIN, folder_ / "plugins/bench.so");
   json setup{
       {"redis", redis}, {"data", "var"}, {"http", {{"listen", "127.0.0.1:0"}}}, {"log", {{"level", "warn"}}}};
@@ -49,47 +38,39 @@ BenchHost::BenchHost(const std::filesystem::path& scratch, const std::string& re
   events["events"][event_name]["listeners"][job_name] = {{"job", job_name}, {"queue", queue_name}};
   events["queues"][queue_name]["workers"] = workload.workers;
   events["jobs"][job_name]["settings"] = {
-      {"tally", folder_ / "tally"}, {"sleep_ms", workload.sleep_ms}, {"stamp", workload.stamp}};
+      {"counters", folder_ / "counters"}, {"sleep_ms", workload.sleep_ms}, {"stamp", workload.stamp}};
   std::ofstream(folder_ / "events.json") << events;
 }
 
-BenchHost::~BenchHost() {
-  if (process_) kill(process_->id(), SIGKILL);
-}
-
 void BenchHost::start() {
-  process_ = Poco::Process::launch(JOBDOCK_PROGRAM, {"run", "--config", folder_});
+  const test::ChildProcess& host = process_.emplace(jobdock_command({"run"}));
   // At level "warn" the host does not log that it is ready.
-  while (tally_.handlers() < workers_ || json::parse(command({"host", "list", "--json"})).empty()) {
-    if (process_->tryWait() >= 0) {
-      process_.reset();
-      throw std::runtime_error("jobdock run ended before it was ready");
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
+  test::wait_until("the host is ready", [&] {
+    if (!host.running()) throw std::runtime_error("the host did not start: " + host.err());
+    return counters_.handlers() >= workers_ && !json::parse(command({"host", "list", "--json"})).empty();
+  });
 }
 
 void BenchHost::stop() {
-  kill(process_->id(), SIGTERM);
-  const int code = process_->wait();
-  process_.reset();
-  require_success("run", code);
+  process_->signal(SIGTERM);
+  require_success("run", process_->join());
 }
 
 void BenchHost::change_plugin() const {
   std::ofstream(folder_ / "plugins/bench.so", std::ios::app) << '\n';
 }
 
-std::string BenchHost::command(std::vector<std::string> arguments) const {
-  arguments.insert(arguments.end(), {"--config", folder_});
-  Poco::Pipe pipe;
-  const Poco::ProcessHandle process =
-      Poco::Process::launch(JOBDOCK_PROGRAM, arguments, nullptr, &pipe, nullptr);
-  Poco::PipeInputStream stream(pipe);
-  std::string output;
-  Poco::StreamCopier::copyToString(stream, output);
-  require_success(arguments.front(), process.wait());
-  return output;
+std::string BenchHost::command(const test::Arguments& arguments) const {
+  // Commands are timed, which a wait that polls would blur.
+  return require_success(arguments.front(), test::ChildProcess(jobdock_command(arguments)).join());
+}
+
+// The peers' harness counts the CPU and the memory of the adapter's process group, so the host stays in it.
+test::Command BenchHost::jobdock_command(const test::Arguments& arguments) const {
+  test::Arguments words{test::build_folder() / "bin/jobdock"};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  words.insert(words.end(), {"--config", folder_});
+  return {.arguments = words, .own_group = false};
 }
 
 }  // namespace jobdock::bench

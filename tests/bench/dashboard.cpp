@@ -1,8 +1,8 @@
 // What the dashboard's pages take with a large backlog, and what an open dashboard costs a busy host.
 #include <future>
 
+#include "measured_host.hpp"
 #include "scenarios.hpp"
-#include "site.hpp"
 #include "support/database.hpp"
 #include "support/http.hpp"
 
@@ -51,18 +51,18 @@ std::vector<std::pair<std::string, Targets>> pages(int waiting, int failed) {
           {"search", {"search?excerpt=0&id=" + to_string(failed / 2), "bindings", "plugins"}}};
 }
 
-std::string get(const Site& site, const std::string& target) {
-  test::HttpReply reply = test::send_http("http://" + site.http_address(), {"GET", "/v1/" + target});
+std::string get(const MeasuredHost& host, const std::string& target) {
+  test::HttpReply reply = test::send_http("http://" + host.http_address(), {"GET", "/v1/" + target});
   if (reply.status != 200) throw std::runtime_error(target + ": " + reply.body);
   return std::move(reply.body);
 }
 
 // All at once, as a browser sends them. Returns the time until the last answer.
-double refresh_us(const Site& site, const Targets& targets) {
+double refresh_us(const MeasuredHost& host, const Targets& targets) {
   const double start = now_us();
   std::vector<std::future<std::string>> answers;
   for (const std::string& target : refresh_of(targets)) {
-    answers.push_back(std::async(std::launch::async, [&site, target] { return get(site, target); }));
+    answers.push_back(std::async(std::launch::async, [&host, target] { return get(host, target); }));
   }
   for (auto& answer : answers) answer.get();
   return now_us() - start;
@@ -89,12 +89,13 @@ void insert_failed_rows(test::Database& database, int count) {
 
 Figures measure_pages(test::Engine engine, int waiting, int failed) {
   const auto database = test::Database::create(engine);
-  Site site({.setup = {{"database", database->url()}}});
-  site.control("pause");
-  site.enqueue(waiting);
-  get(site, "failed");  // which creates the table
+  MeasuredHost host({.setup = {{"database", database->url()}}});
+  host.control("pause");
+  host.enqueue(waiting);
+  get(host, "failed");  // which creates the table
   insert_failed_rows(*database, failed);
-  if (site.settled("waiting") != waiting || Figures::parse(get(site, "failed/causes")).at("rows") != failed) {
+  if (host.idle_total("waiting") != waiting ||
+      Figures::parse(get(host, "failed/causes")).at("rows") != failed) {
     throw std::runtime_error("the host does not see the jobs that were put there");
   }
 
@@ -102,7 +103,7 @@ Figures measure_pages(test::Engine engine, int waiting, int failed) {
   double slowest_ms = 0;
   for (const auto& [name, targets] : pages(waiting, failed)) {
     std::vector<double> times_us(refreshes);
-    for (double& time : times_us) time = refresh_us(site, targets);
+    for (double& time : times_us) time = refresh_us(host, targets);
     by_page[name] = percentiles(times_us).at("p50_ms");
     slowest_ms = std::max(slowest_ms, percentiles(times_us).at("max_ms").get<double>());
   }
@@ -114,33 +115,33 @@ Targets overview() {
   return pages(0, 0).front().second;
 }
 
-double drain_us(Site& site, int jobs, bool watched) {
-  site.control("pause");
-  site.enqueue(jobs);
-  const int64_t calls = site.tally().calls() + jobs;
+double drain_us(MeasuredHost& host, int jobs, bool watched) {
+  host.control("pause");
+  host.enqueue(jobs);
+  const int64_t calls = host.counters().calls() + jobs;
   const double start = now_us();
-  site.control("resume");
+  host.control("resume");
   auto end = std::async(std::launch::async, [&] {
-    site.wait_for_calls(calls);
+    host.wait_for_calls(calls);
     return now_us();
   });
   while (watched) {
-    refresh_us(site, overview());
+    refresh_us(host, overview());
     watched = end.wait_for(overview_period) == std::future_status::timeout;
   }
   const double time_us = end.get() - start;
-  site.expect_done(calls);
+  host.expect_done(calls);
   return time_us;
 }
 
 // The host's and Redis's CPU for one refresh, as a share of the time between two.
-double overview_core_percent(Site& site, int jobs) {
+double overview_core_percent(MeasuredHost& host, int jobs) {
   constexpr int count = 200;
-  site.control("pause");
-  site.enqueue(jobs);
-  const Reading before = site.read();
-  for (int made = 0; made < count; ++made) refresh_us(site, overview());
-  const Reading spent = site.read() - before;
+  host.control("pause");
+  host.enqueue(jobs);
+  const Sample before = host.sample();
+  for (int made = 0; made < count; ++made) refresh_us(host, overview());
+  const Sample spent = host.sample() - before;
   const double period_us = std::chrono::duration<double, std::micro>(overview_period).count();
   return 100 * (spent.host_cpu_us + spent.redis_cpu_us) / count / period_us;
 }
@@ -148,12 +149,12 @@ double overview_core_percent(Site& site, int jobs) {
 // Drains differ by more than a dashboard costs, so they alternate, and its CPU is measured too.
 Figures measure_drain(int jobs) {
   constexpr int rounds = 7;
-  Site site;
+  MeasuredHost host;
   std::vector<double> closed_us;
   std::vector<double> open_us;
   for (int round = 0; round < rounds; ++round) {
     for (const bool watched : {round % 2 == 0, round % 2 != 0}) {
-      (watched ? open_us : closed_us).push_back(drain_us(site, jobs, watched));
+      (watched ? open_us : closed_us).push_back(drain_us(host, jobs, watched));
     }
   }
   const double closed_ms = percentiles(closed_us).at("p50_ms");
@@ -162,7 +163,7 @@ Figures measure_drain(int jobs) {
           {"closed_jobs_per_s", std::lround(jobs / closed_ms * 1000)},
           {"open_jobs_per_s", std::lround(jobs / open_ms * 1000)},
           {"cost_percent", rounded(100 * (1 - closed_ms / open_ms))},
-          {"core_percent", rounded(overview_core_percent(site, jobs))}};
+          {"core_percent", rounded(overview_core_percent(host, jobs))}};
 }
 
 Scenario pages_on(std::string name, test::Engine engine) {

@@ -34,8 +34,8 @@ Starts its own servers, and prints a line of JSON for each measurement; without 
 )";
 
 // A Redis and a running host, which stamps the start of each job.
-struct Rig {
-  explicit Rig(Workload workload) : host(scratch.path(), redis.url(), stamped(std::move(workload))) {
+struct TimedHost {
+  explicit TimedHost(Workload workload) : host(scratch.path(), redis.url(), stamped(std::move(workload))) {
     host.start();
   }
 
@@ -60,7 +60,7 @@ struct Rig {
     }
     host.stop();
     Times starts;
-    for (const auto& [job, time] : host.tally().stamps()) starts.push_back(time);
+    for (const auto& [job, time] : host.counters().stamps()) starts.push_back(time);
     std::sort(starts.begin(), starts.end());
     return starts;
   }
@@ -89,24 +89,24 @@ double longest_pause(const Times& starts, double from, double until) {
 }
 
 void measure_reload() {
-  Rig rig({.workers = 4, .sleep_ms = 1});
-  rig.preload(300'000);
+  TimedHost timed({.workers = 4, .sleep_ms = 1});
+  timed.preload(300'000);
 
   const double calm_from = now_us();
   std::this_thread::sleep_for(milliseconds(5000));
   const double reloads_from = now_us();
   Times reloads;
   while (reloads.size() < 100) {
-    rig.host.change_plugin();
+    timed.host.change_plugin();
     const double start = now_us();
-    rig.host.command({"reload"});
+    timed.host.command({"reload"});
     reloads.push_back(now_us() - start);
     // The old version's process ends meanwhile.
     std::this_thread::sleep_for(milliseconds(50));
   }
   const double reloads_until = now_us();
 
-  const Times starts = rig.finish_with_backlog();
+  const Times starts = timed.finish_with_backlog();
   std::cout << Figures{{"measure", "reload"},
                        {"reload_ms", summary(reloads)},
                        {"longest_pause_ms", in_ms(longest_pause(starts, reloads_from, reloads_until))},
@@ -128,19 +128,19 @@ void measure_scale() {
   constexpr int few = 2;
   constexpr int many = 16;
   constexpr int job_ms = 10;
-  Rig rig({.workers = few, .sleep_ms = job_ms});
-  rig.preload(100'000);
+  TimedHost timed({.workers = few, .sleep_ms = job_ms});
+  timed.preload(100'000);
 
   Times commands;
   while (commands.size() < 10) {
     const int workers = commands.size() % 2 == 0 ? many : few;
     commands.push_back(now_us());
-    rig.host.command({"queue", "scale", queue_name, std::to_string(workers)});
+    timed.host.command({"queue", "scale", queue_name, std::to_string(workers)});
     std::this_thread::sleep_for(milliseconds(1500));
   }
   commands.push_back(now_us());
 
-  const Times starts = rig.finish_with_backlog();
+  const Times starts = timed.finish_with_backlog();
   const Times all_busy = moments_above(starts, many - 1, job_ms);
   const Times extra_busy = moments_above(starts, few, job_ms);
   Times ups;
@@ -160,7 +160,7 @@ void measure_scale() {
 
 void measure_outbox_on(test::Engine engine) {
   const std::unique_ptr<test::Database> database = test::Database::create(engine);
-  Rig rig({.outbox = database->url()});
+  TimedHost timed({.outbox = database->url()});
   test::wait_until("the outbox exists", [&] {
     try {
       return database->query("SELECT 1 FROM jobdock_outbox").empty();
@@ -179,11 +179,11 @@ void measure_outbox_on(test::Engine engine) {
                     payload(index) + "')");
   }
   test::wait_until("every row's job has run",
-                   [&] { return rig.host.tally().calls() >= std::ssize(inserts); });
-  rig.host.stop();
+                   [&] { return timed.host.counters().calls() >= std::ssize(inserts); });
+  timed.host.stop();
 
   Times delays;
-  for (const auto& [job, time] : rig.host.tally().stamps()) delays.push_back(time - inserts.at(job));
+  for (const auto& [job, time] : timed.host.counters().stamps()) delays.push_back(time - inserts.at(job));
   std::cout << Figures{{"measure", "outbox"}, {"database", name_of(engine)}, {"delay_ms", summary(delays)}}
             << std::endl;
 }

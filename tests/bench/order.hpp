@@ -5,32 +5,32 @@
 #include <jobdock/plugin.hpp>
 #include <thread>
 
-#include "tally.hpp"
+#include "workload.hpp"
 
 namespace jobdock::bench {
 
 class Order {
  public:
   explicit Order(const Context& context)
-      : tally_(context.settings().at("tally").get<std::string>()),
+      : counters_(context.settings().at("counters").get<std::string>()),
         sleep_(context.settings().at("sleep_ms").get<int>()),
         stamp_(context.settings().at("stamp")) {
-    tally_.count_handlers(1);
+    counters_.count_handlers(1);
   }
 
-  ~Order() { tally_.count_handlers(-1); }
+  ~Order() { counters_.count_handlers(-1); }
 
   Outcome run(Job& job) {
     // The peers parse the data before they call the handler, so the stamp comes after the parse.
     const int64_t index = job.data().at("order_id").get<int64_t>() - first_order_id;
-    if (stamp_ && index < first_unstamped_job) tally_.stamp(index, now_us());
+    if (stamp_ && index < first_unstamped_job) counters_.stamp(index, now_us());
     std::this_thread::sleep_for(sleep_);
-    tally_.count_call();
+    counters_.count_call();
     return done();
   }
 
  private:
-  Tally tally_;
+  JobCounters counters_;
   std::chrono::milliseconds sleep_;
   bool stamp_;
 };

@@ -10,8 +10,8 @@
 #include <deque>
 #include <system_error>
 
+#include "measured_host.hpp"
 #include "scenarios.hpp"
-#include "site.hpp"
 
 namespace jobdock::bench {
 namespace {
@@ -20,12 +20,12 @@ constexpr double second_us = 1e6;
 constexpr double answer_limit_us = 5 * second_us;
 
 // A connection that is opened when it is needed, and that an epoll set watches.
-class Line {
+class Connection {
  public:
-  Line(const Poco::Net::SocketAddress& server, int epoll) : server_(server), epoll_(epoll) {}
-  Line(const Line&) = delete;
-  Line& operator=(const Line&) = delete;
-  ~Line() { hang_up(); }
+  Connection(const Poco::Net::SocketAddress& server, int epoll) : server_(server), epoll_(epoll) {}
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() { hang_up(); }
 
   // On loopback a connection is made at once, unless the server's backlog is full; then the send fails.
   bool send(std::string_view bytes, size_t tag) {
@@ -57,23 +57,23 @@ class Line {
   int socket_ = -1;
 };
 
-struct Habits {
+struct PollerOptions {
   bool reconnect = false;
   int slow_clients = 0;
 };
 
 // The clients, on one thread. They keep to a timetable, and each wait counts from the timetable, so a
 // server that stalls cannot hide it by slowing them down.
-class Crowd {
+class PollingClients {
  public:
-  Crowd(const std::string& address, int pollers, const Habits& habits)
-      : server_(address), pollers_(pollers), habits_(habits) {
-    for (int index = 0; index < pollers + habits.slow_clients; ++index)
+  PollingClients(const std::string& address, int pollers, const PollerOptions& options)
+      : server_(address), pollers_(pollers), options_(options) {
+    for (int index = 0; index < pollers + options.slow_clients; ++index)
       clients_.emplace_back(server_, epoll_);
   }
-  Crowd(const Crowd&) = delete;
-  Crowd& operator=(const Crowd&) = delete;
-  ~Crowd() { close(epoll_); }
+  PollingClients(const PollingClients&) = delete;
+  PollingClients& operator=(const PollingClients&) = delete;
+  ~PollingClients() { close(epoll_); }
 
   Figures run(int seconds) {
     const size_t turns = clients_.size() * seconds;
@@ -96,40 +96,40 @@ class Crowd {
   }
 
  private:
-  struct Member {
-    Member(const Poco::Net::SocketAddress& server, int epoll) : line(server, epoll) {}
+  struct Poller {
+    Poller(const Poco::Net::SocketAddress& server, int epoll) : connection(server, epoll) {}
 
-    Line line;
+    Connection connection;
     std::optional<double> asked_us;
     std::string reply;
     bool begun = false;
   };
 
   void take_turn(size_t index, double due_us) {
-    Member& client = clients_[index];
-    if (index < static_cast<size_t>(habits_.slow_clients)) return dawdle(index);
+    Poller& client = clients_[index];
+    if (index < static_cast<size_t>(options_.slow_clients)) return send_slowly(index);
     // One that still waits for its last answer misses this turn, which counts as an error.
     if (client.asked_us) return;
     const std::string request =
-        "GET /v1/events/" + std::string(event_name) + "/" + std::to_string(index - habits_.slow_clients) +
-        " HTTP/1.1\r\nHost: localhost\r\n" + (habits_.reconnect ? "Connection: close\r\n\r\n" : "\r\n");
-    if (!client.line.send(request, index)) return client.line.hang_up();
+        "GET /v1/events/" + std::string(event_name) + "/" + std::to_string(index - options_.slow_clients) +
+        " HTTP/1.1\r\nHost: localhost\r\n" + (options_.reconnect ? "Connection: close\r\n\r\n" : "\r\n");
+    if (!client.connection.send(request, index)) return client.connection.hang_up();
     client.asked_us = due_us;
     ++unanswered_;
   }
 
   // A third stay silent, a third never end their headers, and a third never end their body.
-  void dawdle(size_t index) {
+  void send_slowly(size_t index) {
     constexpr std::array<std::string_view, 3> beginnings{
         "", "GET /healthz HTTP/1.1\r\nPadding: ",
         "POST /v1/events HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000\r\n\r\n"};
     const std::string_view beginning = beginnings.at(index % beginnings.size());
     const bool begun = std::exchange(clients_[index].begun, true);
-    clients_[index].line.send(begun && !beginning.empty() ? "x" : beginning, index);
+    clients_[index].connection.send(begun && !beginning.empty() ? "x" : beginning, index);
   }
 
-  void read(Member& client) {
-    const bool open = client.line.receive(client.reply);
+  void read(Poller& client) {
+    const bool open = client.connection.receive(client.reply);
     const bool whole = client.reply.ends_with("}\n");
     // Whoever closes first keeps the port for a minute, and the clients have too few to spare.
     if (open && (!whole || client.reply.find("Connection: Close") != std::string::npos)) return;
@@ -143,39 +143,39 @@ class Crowd {
     client.asked_us.reset();
     client.reply.clear();
     client.begun = false;
-    if (!open) client.line.hang_up();
+    if (!open) client.connection.hang_up();
   }
 
   Poco::Net::SocketAddress server_;
   size_t pollers_;
-  Habits habits_;
+  PollerOptions options_;
   int epoll_ = epoll_create1(EPOLL_CLOEXEC);
-  std::deque<Member> clients_;  // the slow ones first
+  std::deque<Poller> clients_;  // the slow ones first
   int unanswered_ = 0;
   std::vector<double> waits_;
 };
 
-Figures measure_pollers(Size size, const Habits& habits) {
+Figures measure_pollers(Size size, const PollerOptions& options) {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
 
   const int pollers = size.of(5000);
-  Site site({.setup = {{"log", {{"level", "info"}}}}});
-  site.control("pause");
-  site.stage(pollers, [](int index) { return event_message(payload(index), index); });
-  site.release_staged();
+  MeasuredHost host({.setup = {{"log", {{"level", "info"}}}}});
+  host.control("pause");
+  host.prepare_inbox(pollers, [](int index) { return event_message(payload(index), index); });
+  host.fill_inbox();
   test::wait_until_equal(
-      "the number of waiting jobs", [&] { return site.settled("waiting"); }, pollers);
+      "the number of waiting jobs", [&] { return host.idle_total("waiting"); }, pollers);
 
-  Crowd crowd(site.http_address(), pollers, habits);
-  const Reading start = site.read();
-  Figures figures = crowd.run(std::clamp(size.of(5), 2, 5));
-  const Reading span = site.read() - start;
+  PollingClients clients(host.http_address(), pollers, options);
+  const Sample start = host.sample();
+  Figures figures = clients.run(std::clamp(size.of(5), 2, 5));
+  const Sample span = host.sample() - start;
   figures["host_cpu_percent"] = rounded(span.host_cpu_us / span.time_us * 100);
   figures["redis_cpu_percent"] = rounded(span.redis_cpu_us / span.time_us * 100);
-  figures["pss_mib"] = site.memory_mib("smaps_rollup", "Pss:");
+  figures["pss_mib"] = host.memory_mib("smaps_rollup", "Pss:");
   return figures;
 }
 

@@ -1,6 +1,6 @@
 // How fast jobs run: through the inbox, with each optional feature, and with Redis further away.
+#include "measured_host.hpp"
 #include "scenarios.hpp"
-#include "site.hpp"
 
 namespace jobdock::bench {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 using nlohmann::json;
 using std::chrono::microseconds;
 
-Figures per_job(const Reading& span) {
+Figures per_job(const Sample& span) {
   const auto jobs = static_cast<double>(span.calls);
   return {{"jobs", span.calls},
           {"jobs_per_s", std::lround(jobs / span.time_us * 1e6)},
@@ -29,44 +29,44 @@ struct Features {
   bool core_for_redis = false;
 };
 
-Plan plan_for(const Features& features) {
-  Plan plan{.core_for_redis = features.core_for_redis};
-  json& event = plan.events["events"][event_name] = json::object();
-  json& job = plan.events["jobs"][job_name] = json::object();
-  json& queue = plan.events["queues"][queue_name] = json::object();
+HostOptions options_for(const Features& features) {
+  HostOptions config{.core_for_redis = features.core_for_redis};
+  json& event = config.events["events"][event_name] = json::object();
+  json& job = config.events["jobs"][job_name] = json::object();
+  json& queue = config.events["queues"][queue_name] = json::object();
   for (int extra = 1; extra < features.listeners; ++extra) {
     const std::string name = "extra" + std::to_string(extra);
     event["listeners"][name] = {{"job", job_name}, {"queue", name}};
-    plan.events["queues"][name] = json::object();
+    config.events["queues"][name] = json::object();
   }
   if (!features.status) event["track"] = false;
-  if (features.log) plan.setup["log"]["level"] = "info";
+  if (features.log) config.setup["log"]["level"] = "info";
   if (features.idempotency) job["idempotency"]["key"] = "{order_id}";
   if (features.rate) queue["rate"] = "1000000/s";
   if (features.isolate) queue["isolate"] = true;
   if (features.batch) {
     job["batch"]["size"] = 50;
-    plan.plugin = "bench_batch";
+    config.plugin = "bench_batch";
   }
-  return plan;
+  return config;
 }
 
 Figures measure_inbox(const Features& features, int events) {
   const int jobs = events * features.listeners;
-  Site site(plan_for(features));
-  site.stage(events, [&](int index) {
+  MeasuredHost host(options_for(features));
+  host.prepare_inbox(events, [&](int index) {
     return event_message(payload(index), features.dedupe ? std::optional(index) : std::nullopt);
   });
 
-  const Reading start = site.read();
-  site.release_staged();
-  site.expect_done(jobs);
-  const Reading span = site.read() - start;
+  const Sample start = host.sample();
+  host.fill_inbox();
+  host.expect_done(jobs);
+  const Sample span = host.sample() - start;
 
   Figures figures = per_job(span);
   figures["events_per_s"] = std::lround(events / span.time_us * 1e6);
-  figures["longest_script_ms"] = site.longest_script_ms();
-  const auto lines = std::ranges::count(site.stop(), '\n');
+  figures["longest_script_ms"] = host.longest_script_ms();
+  const auto lines = std::ranges::count(host.stop(), '\n');
   if (features.log && lines < events + jobs) {
     throw std::runtime_error("the log has only " + std::to_string(lines) + " lines");
   }
@@ -78,11 +78,11 @@ Scenario inbox(std::string name, int events, const Features& features) {
 }
 
 Figures measure_drain(int jobs, std::optional<microseconds> distance) {
-  Site site({.distance = distance});
-  site.control("pause");
-  site.enqueue(jobs);
+  MeasuredHost host({.distance = distance});
+  host.control("pause");
+  host.enqueue(jobs);
 
-  test::RedisClient redis(site.redis_address());
+  test::RedisClient redis(host.redis_address());
   std::vector<double> pings(50);
   for (double& ping : pings) {
     const double start = now_us();
@@ -90,12 +90,12 @@ Figures measure_drain(int jobs, std::optional<microseconds> distance) {
     ping = now_us() - start;
   }
 
-  const Reading start = site.read();
-  site.control("resume");
-  site.expect_done(jobs);
-  Figures figures = per_job(site.read() - start);
+  const Sample start = host.sample();
+  host.control("resume");
+  host.expect_done(jobs);
+  Figures figures = per_job(host.sample() - start);
   figures["ping_ms"] = percentiles(pings).at("p50_ms");
-  figures["longest_script_ms"] = site.longest_script_ms();
+  figures["longest_script_ms"] = host.longest_script_ms();
   return figures;
 }
 

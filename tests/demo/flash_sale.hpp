@@ -14,7 +14,7 @@ struct SaleOptions {
   bool kill_host = true;
 };
 
-// Plays a flash sale on two hosts and balances its books; throws if anything is off.
+// Plays a flash sale on two hosts and compares everyone's records; throws if anything is off.
 void play_flash_sale(const std::filesystem::path& project, const SaleOptions& options);
 
 }  // namespace demo

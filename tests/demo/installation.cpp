@@ -4,12 +4,12 @@
 #include <Poco/String.h>
 
 #include <algorithm>
+#include <csignal>
 #include <fstream>
 #include <iostream>
 #include <sstream>
 
-#include "demo/http.hpp"
-#include "demo/waiting.hpp"
+#include "demo/json_http.hpp"
 
 namespace demo {
 namespace {
@@ -28,7 +28,7 @@ std::string origin_in(const std::string& log) {
 std::vector<std::string> variables_used_in(const fs::path& config_folder) {
   std::vector<std::string> names;
   for (const fs::directory_entry& file : fs::recursive_directory_iterator(config_folder)) {
-    const std::string text = file.is_regular_file() ? read_file(file) : "";
+    const std::string text = file.is_regular_file() ? test::read_file(file) : "";
     for (size_t start = text.find("${"); start != std::string::npos; start = text.find("${", start)) {
       start += 2;
       const size_t end = text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_", start);
@@ -40,7 +40,8 @@ std::vector<std::string> variables_used_in(const fs::path& config_folder) {
 
 }  // namespace
 
-Installation::Installation(const fs::path& project, const Workspace& workspace, Variables variables)
+Installation::Installation(const fs::path& project, const test::TempFolder& workspace,
+                           test::Environment variables)
     : workspace_(&workspace), program_(project / "build/bin/jobdock"), variables_(std::move(variables)) {
   fs::copy(project / "etc", workspace / "etc", fs::copy_options::recursive);
   fs::create_directories(plugin_folder());
@@ -62,16 +63,15 @@ Installation::Installation(const fs::path& project, const Workspace& workspace, 
 
 void Installation::start_host() {
   const std::string number = std::to_string(++hosts_started_);
-  Variables variables = variables_;
-  if (hosts_started_ > 1) variables["JOBDOCK_DATA"] = *workspace_ / ("var-" + number);
-  Host& host = hosts_.emplace_back(command(variables, {"run"}), *workspace_ / ("host-" + number + ".log"));
-  wait_until("the host is ready",
-             [&] { return read_file(host.log_file).find(" ready") != std::string::npos; });
-  host.origin = origin_in(read_file(host.log_file));
+  test::Command run_host = command({"run"}, "host-" + number + ".log");
+  if (hosts_started_ > 1) run_host.environment["JOBDOCK_DATA"] = *workspace_ / ("var-" + number);
+  Host& host = hosts_.emplace_back(run_host);
+  wait_until("the host is ready", [&] { return host.process.out().find(" ready") != std::string::npos; });
+  host.origin = origin_in(host.process.out());
 }
 
 void Installation::kill_first_host() {
-  hosts_.front().process.kill();
+  hosts_.front().process.signal(SIGKILL);
   hosts_.pop_front();
 }
 
@@ -81,29 +81,22 @@ std::vector<std::string> Installation::origins() const {
   return origins;
 }
 
-Installation::Output Installation::run(const Arguments& arguments) const {
-  const fs::path file = *workspace_ / "command.out";
-  const int exit_code = Process(command(variables_, arguments), file).wait();
-  return {exit_code, read_file(file)};
-}
-
 std::string Installation::jobdock(const Arguments& arguments) const {
-  Output output = run(arguments);
-  if (output.exit_code != 0)
-    throw std::runtime_error("jobdock " + arguments.at(0) + " failed:\n" + output.text);
-  return std::move(output.text);
+  test::Exit exit = run(arguments);
+  if (exit.code != 0) throw std::runtime_error("jobdock " + arguments.at(0) + " failed:\n" + exit.out);
+  return std::move(exit.out);
 }
 
 void Installation::show(const Arguments& arguments, int exit_code) const {
   std::cout << "\n    $ jobdock";
   for (const std::string& argument : arguments) std::cout << " " << argument;
   std::cout << "\n";
-  const Output output = run(arguments);
-  std::istringstream lines(output.text);
+  const test::Exit exit = run(arguments);
+  std::istringstream lines(exit.out);
   for (std::string line; std::getline(lines, line);) std::cout << "    " << line << "\n";
   std::cout << "\n";
-  if (output.exit_code != exit_code) {
-    throw std::runtime_error("that command ended with code " + std::to_string(output.exit_code) + ", not " +
+  if (exit.code != exit_code) {
+    throw std::runtime_error("that command ended with code " + std::to_string(exit.code) + ", not " +
                              std::to_string(exit_code));
   }
 }
@@ -111,26 +104,28 @@ void Installation::show(const Arguments& arguments, int exit_code) const {
 void Installation::check_hosts() {
   for (Host& host : hosts_) {
     if (host.process.running()) continue;
-    throw std::runtime_error(program_.string() + " exited with code " + std::to_string(host.process.wait()) +
-                             ". Its log ends:\n" + end_of_file(host.log_file));
+    throw std::runtime_error(program_.string() + " exited with code " +
+                             std::to_string(host.process.join().code) + ". Its log ends:\n" +
+                             test::last_lines(host.process.out()));
   }
 }
 
 void Installation::wait_until(const std::string& what, const std::function<bool()>& condition) {
+  const auto holds = [&] {
+    check_hosts();
+    return condition();
+  };
   try {
-    demo::wait_until(what, [&] {
-      check_hosts();
-      return condition();
-    });
-  } catch (const GaveUp& error) {
-    throw GaveUp(error.what() + (". The host's log ends:\n" + end_of_file(log_file())));
+    test::wait_until(what, holds, std::chrono::minutes(1));
+  } catch (const test::WaitTimeout& error) {
+    throw test::WaitTimeout(error.what() + (". The host's log ends:\n" + end_of_log()));
   }
 }
 
 // The inbox is read first, as messages move from there to the queues.
 bool Installation::idle() const {
   const auto get = [&](const std::string& path) {
-    return Client(hosts_.back().origin).call({.method = "GET", .path = path});
+    return JsonClient(hosts_.back().origin).call({"GET", path});
   };
   if (get("/v1/inbox").at("depth") != 0) return false;
   const nlohmann::json queues = get("/v1/queues");
@@ -143,12 +138,14 @@ void Installation::wait_until_idle() {
   wait_until("the queues are empty", [&] { return idle(); });
 }
 
-Installation::Arguments Installation::command(const Variables& variables, const Arguments& arguments) const {
-  Arguments words{"env"};
-  for (const auto& [name, value] : variables) words.push_back(name + "=" + value);
-  words.push_back(program_.filename());  // `env` finds it in the PATH that it sets
+test::Command Installation::command(const Arguments& arguments, const std::string& log) const {
+  Arguments words{program_.filename()};  // the PATH of the variables leads to it
   words.insert(words.end(), arguments.begin(), arguments.end());
-  return words;
+  return {.arguments = words, .environment = variables_, .log = *workspace_ / log, .end_signal = SIGTERM};
+}
+
+test::Exit Installation::run(const Arguments& arguments) const {
+  return test::ChildProcess(command(arguments, "command.out")).join();
 }
 
 }  // namespace demo

@@ -3,29 +3,25 @@
 #include <filesystem>
 #include <functional>
 #include <list>
-#include <map>
 #include <string>
 #include <vector>
 
-#include "demo/process.hpp"
-#include "demo/workspace.hpp"
+#include "support/child_process.hpp"
+#include "support/files.hpp"
 
 namespace demo {
+
+namespace test = jobdock::test;
 
 // jobdock as the shop would run it: a copy of the shipped etc/ and of the built plugins, and hosts on
 // them. It is for the main thread.
 class Installation {
  public:
-  using Arguments = std::vector<std::string>;
-  using Variables = std::map<std::string, std::string>;
-
-  struct Output {
-    int exit_code = 0;
-    std::string text;  // of both streams
-  };
+  using Arguments = test::Arguments;
 
   // `project` holds etc/ and build/. `variables` fill the placeholders of etc/.
-  Installation(const std::filesystem::path& project, const Workspace& workspace, Variables variables);
+  Installation(const std::filesystem::path& project, const test::TempFolder& workspace,
+               test::Environment variables);
 
   std::filesystem::path plugin_folder() const { return *workspace_ / "build/plugins"; }
   // A shell that sources this file can run the jobdock command.
@@ -38,17 +34,16 @@ class Installation {
   // Of the hosts that have not been killed, oldest first.
   std::vector<std::string> origins() const;
   std::filesystem::path log_file() const { return hosts_.back().log_file; }
+  std::string end_of_log() const { return test::last_lines(hosts_.back().process.out()); }
 
-  // Runs the jobdock command.
-  Output run(const Arguments& arguments) const;
-  // The same, but throws if it fails.
+  // Runs the jobdock command, and returns its output. Throws if it fails.
   std::string jobdock(const Arguments& arguments) const;
   // Prints it and its output, as if the viewer had typed it. Throws unless it ends with `exit_code`.
   void show(const Arguments& arguments, int exit_code = 0) const;
 
   // Throws if a host has exited by itself.
   void check_hosts();
-  // As demo::wait_until, while the hosts run.
+  // As test::wait_until, while the hosts run.
   void wait_until(const std::string& what, const std::function<bool()>& condition);
   // No message is in the inbox, and no job in a queue.
   bool idle() const;
@@ -56,18 +51,19 @@ class Installation {
 
  private:
   struct Host {
-    Host(const Arguments& command, const std::filesystem::path& log) : log_file(log), process(command, log) {}
+    explicit Host(const test::Command& command) : log_file(command.log), process(command) {}
 
     std::filesystem::path log_file;
-    Process process;
+    test::ChildProcess process;
     std::string origin;
   };
 
-  Arguments command(const Variables& variables, const Arguments& arguments) const;
+  test::Command command(const Arguments& arguments, const std::string& log) const;
+  test::Exit run(const Arguments& arguments) const;
 
-  const Workspace* workspace_;
+  const test::TempFolder* workspace_;
   std::filesystem::path program_;
-  Variables variables_;
+  test::Environment variables_;
   int hosts_started_ = 0;
   std::list<Host> hosts_;
 };

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "demo/waiting.hpp"
+#include "support/wait.hpp"
 
 namespace demo {
 namespace {
@@ -34,13 +34,13 @@ Load::~Load() {
 }
 
 Times Load::finish() {
-  while (!over()) pause(20ms);
+  while (!over()) test::sleep_or_throw(20ms);
   for (std::future<void>& client : clients_) client.get();
   return times_;
 }
 
 void Load::serve_as_client(const std::string& origin) try {
-  Client client(origin);
+  JsonClient client(origin);
   for (size_t number = next_++; number < times_.size() && !stopping_; number = next_++) {
     const Clock::time_point due = start_ + interval_ * static_cast<int64_t>(number);
     std::this_thread::sleep_until(due);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "demo/http.hpp"
+#include "demo/json_http.hpp"
 
 namespace demo {
 
@@ -19,7 +19,7 @@ using Times = std::vector<std::chrono::nanoseconds>;
 class Load {
  public:
   // Makes the request with this number. Called on several threads at once.
-  using Send = std::function<void(Client& client, size_t number)>;
+  using Send = std::function<void(JsonClient& client, size_t number)>;
 
   Load(const std::string& origin, size_t requests, int per_second, Send send);
   Load(const Load&) = delete;

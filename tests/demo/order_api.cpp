@@ -1,34 +1,58 @@
 #include "demo/order_api.hpp"
 
-#include <regex>
+#include <charconv>
+#include <string_view>
 
 #include "shop/order_job.hpp"
 
 namespace demo {
+namespace {
 
 using nlohmann::json;
+
+// "/orders/ID" and what follows it. The id is -1 for any other path.
+struct OrderPath {
+  int64_t order_id = -1;
+  std::string_view action;
+};
+
+OrderPath split_order_path(std::string_view path) {
+  constexpr std::string_view prefix = "/orders/";
+  OrderPath parts;
+  if (!path.starts_with(prefix)) return parts;
+  const char* const end = path.data() + path.size();
+  parts.action = {std::from_chars(path.data() + prefix.size(), end, parts.order_id).ptr, end};
+  return parts;
+}
+
+std::string trace_id_of(const HttpRequest& request) {
+  const auto header = request.headers.find("x-trace-id");
+  return header != request.headers.end() ? header->second : "";
+}
+
+}  // namespace
 
 OrderApi::OrderApi(Addresses addresses)
     : addresses_(std::move(addresses)),
       jobdock_(addresses_.redis),
       database_(addresses_.database),
-      server_([this](const Request& request) { return route(request); }) {}
+      server_([this](const HttpRequest& request) { return route(request); }) {}
 
-Reply OrderApi::route(const Request& request) {
-  static const std::regex order_route(R"(GET /orders/(\d{1,18})|POST /orders/(\d{1,18})/(pay|pay-in-line))");
-  const std::string line = request.method + " " + request.path.substr(0, 100);
-  if (line == "POST /orders") return place(request);
-  std::smatch part;
-  if (!std::regex_match(line, part, order_route)) {
+JsonReply OrderApi::route(const HttpRequest& request) {
+  if (request.method == "POST" && request.target == "/orders") return place(request);
+  const OrderPath path = split_order_path(request.target);
+  const bool reads = request.method == "GET" && path.action.empty();
+  const bool pays = request.method == "POST" && (path.action == "/pay" || path.action == "/pay-in-line");
+  if (path.order_id < 0 || !(reads || pays)) {
     return problem(404, "use POST /orders, GET /orders/ID, or POST /orders/ID/pay or /orders/ID/pay-in-line");
   }
 
-  const int64_t order_id = std::stoll(part[1].str() + part[2].str());
-  if (request.method == "POST") commit_payment(order_id);
+  const int64_t order_id = path.order_id;
+  if (pays) commit_payment(order_id);
   const auto order = with_database([&](auto& database) { return shop::find_order(database, order_id); });
   if (!order) return problem(404, "there is no order " + std::to_string(order_id));
-  if (part[3] == "pay") return announce_payment(*order, request);
-  if (part[3] == "pay-in-line") return call_services(*order);
+  if (path.action == "/pay") return announce_payment(*order, request);
+  if (path.action == "/pay-in-line") return call_services(*order);
   return {200,
           {{"order_id", order->id},
            {"total", shop::format_cents(order->total_cents)},
@@ -36,19 +60,19 @@ Reply OrderApi::route(const Request& request) {
            {"notified", order->notified}}};
 }
 
-Reply OrderApi::place(const Request& request) {
+JsonReply OrderApi::place(const HttpRequest& request) {
   json data = json::parse(request.body);
   const int64_t order_id = ++last_order_id_;
   data["order_id"] = order_id;
   const shop::Cart cart = shop::read_cart(data);
 
   json items = json::array();
-  for (const auto& line : cart.lines)
-    items.push_back({{"product_id", line.product_id}, {"quantity", line.quantity}});
+  for (const auto& item : cart.items) {
+    items.push_back({{"product_id", item.product_id}, {"quantity", item.quantity}});
+  }
   const json event = {{"order_id", order_id}, {"user_id", cart.user_id}, {"items", items}};
-  const jobdock::Receipt receipt =
-      jobdock_.emit("OrderPlaced", event.dump(),
-                    {.id = std::to_string(order_id), .trace_id = request.header("x-trace-id")});
+  const jobdock::Receipt receipt = jobdock_.emit(
+      "OrderPlaced", event.dump(), {.id = std::to_string(order_id), .trace_id = trace_id_of(request)});
   return {202, {{"order_id", order_id}, {"trace_id", receipt.trace_id}}};
 }
 
@@ -61,22 +85,22 @@ void OrderApi::commit_payment(int64_t order_id) {
 
 // This comes after the commit, so that the handlers find the order paid. If it throws, the caller gets
 // a 503 and pays again, which changes nothing but announces once more.
-Reply OrderApi::announce_payment(const shop::Order& order, const Request& request) {
+JsonReply OrderApi::announce_payment(const shop::Order& order, const HttpRequest& request) {
   const jobdock::Receipt receipt =
       jobdock_.emit("OrderPaid", json{{"order_id", order.id}}.dump(),
-                    {.id = std::to_string(order.id), .trace_id = request.header("x-trace-id")});
+                    {.id = std::to_string(order.id), .trace_id = trace_id_of(request)});
   return {200, {{"order_id", order.id}, {"paid", true}, {"trace_id", receipt.trace_id}}};
 }
 
 // The way without jobdock: the customer waits for every service, and gets the error of any.
-Reply OrderApi::call_services(const shop::Order& order) {
+JsonReply OrderApi::call_services(const shop::Order& order) {
   const json message = {{"to", order.phone},
                         {"text", "Thank you for order " + std::to_string(order.id) + "."}};
-  Client(addresses_.sms).call({.path = "/messages", .body = message.dump()});
+  JsonClient(addresses_.sms).call({"POST", "/messages", message.dump()});
   with_database([&](auto& database) { shop::mark_notified(database, order.id); });
 
   const json sale = {{"order_id", order.id}, {"total_cents", order.total_cents}};
-  Client(addresses_.erp).call({.path = "/orders", .body = sale.dump()});
+  JsonClient(addresses_.erp).call({"POST", "/orders", sale.dump()});
 
   with_database([&](auto& /*database*/) { stats_.add(order, ""); });
   return {200, {{"order_id", order.id}, {"paid", true}}};

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "demo/http.hpp"
+#include "demo/json_http.hpp"
 #include "shop/database.hpp"
 #include "shop/orders.hpp"
 
@@ -29,14 +29,14 @@ class OrderApi {
 
   explicit OrderApi(Addresses addresses);
 
-  std::string origin() const { return server_.origin(); }
+  std::string origin() const { return server_.url(); }
 
  private:
-  Reply route(const Request& request);
-  Reply place(const Request& request);
+  JsonReply route(const HttpRequest& request);
+  JsonReply place(const HttpRequest& request);
   void commit_payment(int64_t order_id);
-  Reply announce_payment(const shop::Order& order, const Request& request);
-  Reply call_services(const shop::Order& order);
+  JsonReply announce_payment(const shop::Order& order, const HttpRequest& request);
+  JsonReply call_services(const shop::Order& order);
 
   // Runs `work` on the one connection that all requests share.
   template <class Work>
@@ -51,7 +51,7 @@ class OrderApi {
   shop::Database database_;
   shop::DailyStats stats_{database_};
   std::atomic<int64_t> last_order_id_ = 0;
-  Server server_;  // last, as its threads use all of the above
+  JsonServer server_;  // last, as its threads use all of the above
 };
 
 }  // namespace demo

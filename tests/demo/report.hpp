@@ -1,16 +1,19 @@
-// What the demo prints: headings, and the comparisons of its books.
+// What the demo prints: headings, and its records side by side.
 #pragma once
 
 #include <algorithm>
+#include <iomanip>
+#include <iostream>
 #include <iterator>
 #include <set>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 namespace demo {
 
 // Prints one line for each comparison, and remembers whether all of them agreed.
-class Audit {
+class RecordComparison {
  public:
   void figure(const std::string& what, const std::string& found, const std::string& expected) {
     print(what, found, found == expected ? "" : "expected " + expected);
@@ -31,14 +34,22 @@ class Audit {
   }
 
   // Throws unless all agreed.
-  void conclude() const;
+  void require_agreement() const {
+    if (!passed_) throw std::runtime_error("the books are off");
+  }
 
  private:
-  void print(const std::string& what, const std::string& found, const std::string& fault);
+  void print(const std::string& what, const std::string& found, const std::string& fault) {
+    std::cout << "    " << std::left << std::setw(40) << what << std::right << std::setw(10) << found << "  "
+              << (fault.empty() ? "ok" : "WRONG: " + fault) << "\n";
+    passed_ = passed_ && fault.empty();
+  }
 
   bool passed_ = true;
 };
 
-void print_heading(const std::string& title);
+inline void print_heading(const std::string& title) {
+  std::cout << "\n" << title << "\n" << std::string(title.size(), '-') << "\n";
+}
 
 }  // namespace demo

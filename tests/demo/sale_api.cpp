@@ -37,18 +37,18 @@ SaleApi::SaleApi(const std::string& redis, int64_t units, std::vector<std::strin
     : redis_(redis),
       sale_(redis_, sale_name),
       hosts_(std::move(hosts)),
-      server_([this](const Request& request) { return route(request); }) {
+      server_([this](const HttpRequest& request) { return route(request); }) {
   sale_.open(units);
 }
 
-Reply SaleApi::route(const Request& request) {
-  const int64_t user_id = user_in(request.path);
+JsonReply SaleApi::route(const HttpRequest& request) {
+  const int64_t user_id = user_in(request.target);
   if (user_id > 0 && request.method == "POST") return place(user_id);
   if (user_id > 0 && request.method == "GET") return {200, status(user_id)};
   return problem(404, "use POST or GET /buyers/USER/order");
 }
 
-Reply SaleApi::place(int64_t user_id) {
+JsonReply SaleApi::place(int64_t user_id) {
   const int64_t order_id = ++last_order_id_;
   const json item = {{"product_id", products.front().id}, {"quantity", 1}};
   const json data = {
@@ -68,7 +68,8 @@ json SaleApi::status(int64_t user_id) const {
   json answer;
   if (standing.verdict) {
     answer = {{"state", standing.verdict == shop::Sale::Verdict::created ? "created" : "failed"}};
-  } else if (const Reply event = ask_a_host("/v1/events/OrderPlaced/" + std::to_string(*standing.order_id));
+  } else if (const JsonReply event =
+                 ask_a_host("/v1/events/OrderPlaced/" + std::to_string(*standing.order_id));
              event.status == 200) {
     answer = progress_of(event.body.at("listeners").at("CreateOrder"));
   } else {
@@ -80,14 +81,14 @@ json SaleApi::status(int64_t user_id) const {
 }
 
 // Returns a 200 or a 404.
-Reply SaleApi::ask_a_host(const std::string& path) const {
+JsonReply SaleApi::ask_a_host(const std::string& path) const {
   std::string problems;
   for (const std::string& host : hosts_) {
     try {
-      Reply reply = Client(host).send({.method = "GET", .path = path});
+      JsonReply reply = JsonClient(host).send({"GET", path});
       if (reply.status == 200 || reply.status == 404) return reply;
       problems += "; " + host + " answered " + std::to_string(reply.status);
-    } catch (const NoAnswer& error) {
+    } catch (const test::NoHttpReply& error) {
       problems += std::string("; ") + error.what();
     }
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "demo/http.hpp"
+#include "demo/json_http.hpp"
 #include "shop/redis.hpp"
 #include "shop/sale.hpp"
 
@@ -16,8 +16,7 @@ namespace demo {
 //   POST /buyers/USER/order   202 {"state": "queued", "order_id"}
 //                             409 {"state": "ordered before", "order_id"}
 //                             410 {"state": "sold out"}
-//   GET  /buyers/USER/order   200 {"state": "queued", "order_id", "place"}, with no place while it is in the
-//   inbox
+//   GET  /buyers/USER/order   200 {"state": "queued", "order_id", "place"} (no place while in the inbox)
 //                             200 {"state": "created" | "failed" | "forgotten", "order_id"}
 //                             200 {"state": "sold out" | "on sale"}, for a buyer who has no order
 class SaleApi {
@@ -25,20 +24,20 @@ class SaleApi {
   // Opens the sale. `hosts` are the origins of jobdock's hosts, of which any can tell an order's status.
   SaleApi(const std::string& redis, int64_t units, std::vector<std::string> hosts);
 
-  std::string origin() const { return server_.origin(); }
+  std::string origin() const { return server_.url(); }
   int64_t stock() const { return sale_.stock(); }
 
  private:
-  Reply route(const Request& request);
-  Reply place(int64_t user_id);
+  JsonReply route(const HttpRequest& request);
+  JsonReply place(int64_t user_id);
   nlohmann::json status(int64_t user_id) const;
-  Reply ask_a_host(const std::string& path) const;
+  JsonReply ask_a_host(const std::string& path) const;
 
   shop::Redis redis_;
   shop::Sale sale_;
   std::vector<std::string> hosts_;
   std::atomic<int64_t> last_order_id_ = 0;
-  Server server_;  // last, as its threads use all of the above
+  JsonServer server_;  // last, as its threads use all of the above
 };
 
 }  // namespace demo

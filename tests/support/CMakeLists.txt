@@ -1,27 +1,41 @@
-find_package(SQLite3 REQUIRED)
-find_path(MARIADB_INCLUDE_DIR mysql.h PATH_SUFFIXES mariadb REQUIRED)
-# Debian installs the server outside an ordinary user's PATH.
-find_program(MARIADB_SERVER mariadbd PATHS /usr/sbin)
+find_package(nlohmann_json REQUIRED)
 
-add_library(jobdock_test_support STATIC
-  assertions.cpp
+# Starts processes and servers, for the demo, the benchmarks and the tests. It needs no package of the tests.
+add_library(jobdock_test_servers STATIC
   child_process.cpp
-  database.cpp
-  deployment.cpp
   files.cpp
-  host.cpp
   http.cpp
-  probe.cpp
+  mariadb.cpp
   redis.cpp
   reserved_port.cpp
-  sanitizers.cpp
-  tcp_proxy.cpp)
-jobdock_compile_in_groups(jobdock_test_support)
-target_include_directories(jobdock_test_support PUBLIC ..)
-target_include_directories(jobdock_test_support SYSTEM PRIVATE "${MARIADB_INCLUDE_DIR}")
-target_compile_definitions(jobdock_test_support PRIVATE
+  wait.cpp)
+jobdock_compile_in_groups(jobdock_test_servers)
+# The flash sale sends its requests through it, and -Og compiles as fast as -O0.
+target_compile_options(jobdock_test_servers PRIVATE -Og -g0)
+target_include_directories(jobdock_test_servers PUBLIC ..)
+target_compile_definitions(jobdock_test_servers PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
-set_source_files_properties(database.cpp PROPERTIES COMPILE_DEFINITIONS MARIADB_SERVER="${MARIADB_SERVER}")
-target_link_libraries(jobdock_test_support
-  PUBLIC GTest::gmock nlohmann_json::nlohmann_json
-  PRIVATE Poco::Net Poco::Redis MySQL::client SQLite::SQLite3 Threads::Threads)
+target_link_libraries(jobdock_test_servers
+  PUBLIC nlohmann_json::nlohmann_json Threads::Threads
+  PRIVATE Poco::Net Poco::Redis)
+
+# Adds the fixtures, the assertions and the SQL sessions.
+if(JOBDOCK_BUILD_TESTS)
+  find_package(GTest REQUIRED)
+  find_package(SQLite3 REQUIRED)
+  find_path(MARIADB_INCLUDE_DIR mysql.h PATH_SUFFIXES mariadb REQUIRED)
+
+  add_library(jobdock_test_support STATIC
+    assertions.cpp
+    database.cpp
+    deployment.cpp
+    host.cpp
+    probe.cpp
+    tcp_proxy.cpp)
+  jobdock_compile_in_groups(jobdock_test_support)
+  target_compile_options(jobdock_test_support PRIVATE -O0 -g0)
+  target_include_directories(jobdock_test_support SYSTEM PRIVATE "${MARIADB_INCLUDE_DIR}")
+  target_link_libraries(jobdock_test_support
+    PUBLIC jobdock_test_servers GTest::gmock
+    PRIVATE Poco::Net MySQL::client SQLite::SQLite3)
+endif()

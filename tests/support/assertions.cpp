@@ -3,7 +3,19 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "support/sanitizers.hpp"
+
 namespace jobdock::test {
+namespace {
+
+// Every test program links this file.
+const struct FailOnSanitizerReports {
+  FailOnSanitizerReports() {
+    on_sanitizer_report = [](const std::string& report) { ADD_FAILURE() << report; };
+  }
+} fail_on_sanitizer_reports;
+
+}  // namespace
 
 using testing::AssertionFailure;
 using testing::AssertionResult;

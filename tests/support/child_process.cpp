@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
+#include <cstdlib>
+#include <iostream>
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <system_error>
@@ -16,6 +17,31 @@
 
 namespace jobdock::test {
 namespace {
+
+// Makes a process, and all that it starts, write their reports to `folder`. A worker's would otherwise pass
+// through its host's log, where the level may hide them.
+Environment sanitizer_environment(const std::filesystem::path& folder) {
+  const auto with_inherited = [&](const char* name, const std::string& options) {
+    const char* inherited = std::getenv(name);
+    return std::pair{name, "log_path=" + (folder / "report").string() + options +
+                               (inherited != nullptr ? ':' + std::string(inherited) : "")};
+  };
+  // ASan would refuse to start behind a library that a test preloads.
+  return {with_inherited("ASAN_OPTIONS", ":verify_asan_link_order=0"), with_inherited("TSAN_OPTIONS", "")};
+}
+
+// UBSan writes to stderr whatever it is told, so the process's captured stderr must be in `folder` too.
+void pass_on_sanitizer_reports(const std::filesystem::path& folder) {
+  constexpr size_t bytes_before = 200;
+  constexpr size_t bytes_shown = 12'000;
+  for (const auto& file : std::filesystem::directory_iterator(folder)) {
+    const std::string text = read_file(file.path());
+    const size_t found = std::min(text.find("Sanitizer: "), text.find(": runtime error: "));
+    if (found == std::string::npos) continue;
+    on_sanitizer_report("a sanitizer reported:\n" +
+                        text.substr(found - std::min(found, bytes_before), bytes_shown));
+  }
+}
 
 // Lets env(1) set the directory and the variables, so that the child has little to do after fork.
 Arguments through_env(const Command& command, const std::filesystem::path& reports) {
@@ -29,9 +55,10 @@ Arguments through_env(const Command& command, const std::filesystem::path& repor
 }
 
 // Runs between fork and exec, where other threads' locks forbid allocating.
-[[noreturn]] void become(char* const* argv, const char* in, const char* out, const char* err) {
-  setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+[[noreturn]] void become(const Command& command, char* const* argv, const char* in, const char* out,
+                         const char* err) {
+  if (command.own_group) setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, command.end_signal);
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   sigset_t none;  // Poco blocks SIGPIPE in every program that links it
@@ -57,6 +84,8 @@ std::optional<pid_t> parent_of(pid_t pid) {
 
 }  // namespace
 
+void (*on_sanitizer_report)(const std::string&) = [](const std::string& report) { std::cerr << report; };
+
 nlohmann::json Exit::json() const {
   nlohmann::json value = nlohmann::json::parse(out, nullptr, false);
   if (!value.is_discarded()) return value;
@@ -71,11 +100,15 @@ std::ostream& operator<<(std::ostream& stream, const Exit& exit) {
                 << "\nstderr: " << exit.err.substr(0, shown);
 }
 
-ChildProcess::ChildProcess(const Command& command) : program_(command.arguments.at(0)) {
+ChildProcess::ChildProcess(const Command& command)
+    : program_(command.arguments.at(0)),
+      end_signal_(command.end_signal),
+      own_group_(command.own_group),
+      out_(command.log.empty() ? streams_ / "out" : command.log) {
   const std::filesystem::path in = streams_ / "in";
-  const std::filesystem::path out = streams_ / "out";
-  const std::filesystem::path err = streams_ / "err";
+  const std::filesystem::path err = command.log.empty() ? streams_ / "err" : command.log;
   write_file(in, command.input);
+  write_file(out_, "");
 
   Arguments arguments = through_env(command, streams_.path());
   std::vector<char*> argv(arguments.size() + 1);
@@ -83,14 +116,18 @@ ChildProcess::ChildProcess(const Command& command) : program_(command.arguments.
 
   pid_ = fork();
   if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start " + program_);
-  if (pid_ == 0) become(argv.data(), in.c_str(), out.c_str(), err.c_str());
-  setpgid(pid_, pid_);  // the destructor needs the group, even if the child has not run yet
+  if (pid_ == 0) become(command, argv.data(), in.c_str(), out_.c_str(), err.c_str());
+  if (own_group_) setpgid(pid_, pid_);  // the destructor needs the group, even if the child has not run yet
 }
 
 ChildProcess::~ChildProcess() {
-  kill(-pid_, SIGKILL);
+  if (end_signal_ != SIGKILL) {
+    signal(end_signal_);
+    block_until_exit();
+  }
+  kill(own_group_ ? -pid_ : pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
-  if (sanitized) expect_no_sanitizer_report(streams_.path());
+  if (sanitized) pass_on_sanitizer_reports(streams_.path());
 }
 
 void ChildProcess::signal(int number) const {
@@ -108,6 +145,11 @@ void ChildProcess::freeze() const {
 Exit ChildProcess::wait(std::chrono::milliseconds limit) const {
   const auto has_exited = [this] { return !running(); };
   wait_until(program_ + " exits", has_exited, limit);
+  return join();
+}
+
+Exit ChildProcess::join() const {
+  block_until_exit();
   return {exit_code().value_or(-1), out(), err()};
 }
 
@@ -140,6 +182,11 @@ std::optional<int> ChildProcess::exit_code() const {
   waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT);
   if (info.si_pid == 0) return std::nullopt;
   return info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
+}
+
+void ChildProcess::block_until_exit() const {
+  siginfo_t info{};
+  while (waitid(P_PID, pid_, &info, WEXITED | WNOWAIT) != 0 && errno == EINTR) continue;
 }
 
 Exit run(const Command& command, std::chrono::milliseconds limit) {

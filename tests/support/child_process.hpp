@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <csignal>
 #include <filesystem>
 #include <iosfwd>
 #include <map>
@@ -22,8 +23,11 @@ using Environment = std::map<std::string, std::string>;
 struct Command {
   Arguments arguments;              // the first is the program, looked up in PATH
   std::string input;                // all of its stdin
-  Environment environment;          // on top of the test's own
-  std::filesystem::path directory;  // the test's own if empty
+  Environment environment;          // on top of this program's
+  std::filesystem::path directory;  // this program's if empty
+  std::filesystem::path log;        // if set, both streams replace this file, and read as `out`
+  int end_signal = SIGKILL;         // SIGTERM lets the process finish its work, and is waited for
+  bool own_group = true;            // keeps Ctrl-C from it, and lets its children be killed with it
 };
 
 // What a process left behind.
@@ -45,9 +49,9 @@ struct Usage {
   size_t descriptors = 0;
 };
 
-// A process in a group of its own, with its output captured. The destructor kills the group, and
-// fails the test if a sanitizer has reported on the process or on one that it started. Should the test
-// crash, the kernel kills the process, as it does when the thread that started it ends.
+// A process with its output captured. The destructor sends the command's `end_signal`, kills what is left of
+// its own group, and passes on what a sanitizer has reported. The kernel sends the same signal if this
+// program crashes, or the thread that started the process ends.
 class ChildProcess {
  public:
   explicit ChildProcess(const Command& command);
@@ -63,9 +67,11 @@ class ChildProcess {
   void freeze() const;
   // Throws WaitTimeout if the process is still running after `limit`.
   Exit wait(std::chrono::milliseconds limit = patience) const;
+  // Returns at the very moment of the exit, however long that takes. No interrupt cuts it short.
+  Exit join() const;
 
   // What it has written so far.
-  std::string out() const { return read_file(streams_ / "out"); }
+  std::string out() const { return read_file(out_); }
   std::string err() const { return read_file(streams_ / "err"); }
 
   // The ids of its living children.
@@ -75,9 +81,13 @@ class ChildProcess {
 
  private:
   std::optional<int> exit_code() const;
+  void block_until_exit() const;
 
   std::string program_;
+  int end_signal_;
+  bool own_group_;
   TempFolder streams_;
+  std::filesystem::path out_;
   pid_t pid_ = -1;
 };
 

@@ -2,16 +2,12 @@
 
 #include <mysql.h>
 #include <sqlite3.h>
-#include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
-#include <optional>
 #include <stdexcept>
 
-#include "support/child_process.hpp"
 #include "support/files.hpp"
-#include "support/reserved_port.hpp"
+#include "support/mariadb.hpp"
 #include "support/tcp_proxy.hpp"
 
 // The sessions use the C libraries, so that what the tests see does not depend on Poco::Data, as the
@@ -53,102 +49,23 @@ class MariaDbSession {
   std::unique_ptr<MYSQL, void (*)(MYSQL*)> handle_;
 };
 
-// Unsynced, to start at once. A server deletes the temporary tables that it finds at start, so each has a
-// folder of its own for them.
-Arguments server_command(const std::string& program, const std::filesystem::path& folder) {
-  Arguments arguments{program,
-                      "--no-defaults",
-                      "--datadir=" + (folder / "data").string(),
-                      "--tmpdir=" + folder.string(),
-                      "--skip-name-resolve",
-                      "--innodb-flush-method=nosync",
-                      "--innodb-flush-log-at-trx-commit=2"};
-  return arguments;
-}
-
-Arguments mariadb_command(const std::string& program, const std::filesystem::path& folder) {
-  Arguments arguments = server_command(program, folder);
-  arguments.insert(arguments.end(), {"--debug-no-sync", "--innodb-log-file-size=16M"});
-  return arguments;
-}
-
-// Making a data folder costs more than most tests do, so it is made once for each build of the server.
-std::filesystem::path fresh_mariadb_data() {
-  const auto built_at = std::filesystem::last_write_time(MARIADB_SERVER).time_since_epoch().count();
-  const std::filesystem::path folder = build_folder() / "tests" / ("mariadb" + std::to_string(built_at));
-  if (exists(folder)) return folder / "data";
-
-  const std::filesystem::path draft = folder.string() + "." + std::to_string(getpid());
-  remove_all(draft);
-  create_directories(draft);
-  Arguments arguments = mariadb_command("mariadb-install-db", draft);
-  arguments.insert(arguments.end(), {"--auth-root-authentication-method=normal", "--skip-test-db"});
-  const Exit install = run({.arguments = arguments}, 4 * patience);
-  if (install.code != 0) throw std::runtime_error("mariadb-install-db failed: " + install.out + install.err);
-  std::error_code another_was_first;
-  rename(draft, folder, another_was_first);
-  remove_all(draft);
-  return folder / "data";
-}
-
-// MariaDB, unless scripts/test-servers has named an installation of Oracle's MySQL.
-class MariaDbServer {
+// A server with the account that the product uses.
+class ShopServer : public MariaDbServer {
  public:
-  explicit MariaDbServer(const Arguments& options = {}) {
-    const char* mysql = std::getenv("JOBDOCK_TEST_MYSQL");
-    command_ = mysql != nullptr ? prepare_mysql(mysql) : prepare_mariadb();
-    command_.insert(command_.end(), {"--bind-address=127.0.0.1", "--port=" + std::to_string(port_.number()),
-                                     "--socket=socket"});
-    if (geteuid() == 0) command_.emplace_back("--user=root");
-    command_.insert(command_.end(), options.begin(), options.end());
-    start();
-    MariaDbSession(port_.number())
+  explicit ShopServer(const Arguments& options = {}) : MariaDbServer(Mode::quick, options) {
+    MariaDbSession(port().number())
         .query(std::string("CREATE USER shop@'127.0.0.1' IDENTIFIED BY '") + Database::password + "'");
   }
 
-  const ReservedPort& port() const { return port_; }
-  const ChildProcess& process() const { return *process_; }
   std::string next_name() { return "shop" + std::to_string(++databases_); }
 
-  void start() {
-    const ChildProcess& process = process_.emplace(Command{.arguments = command_});
-    wait_until("MariaDB is ready", [&] {
-      if (!process.running()) throw std::runtime_error("MariaDB did not start: " + process.err());
-      return process.err().find("ready for connections") != std::string::npos;
-    });
-  }
-
-  void end(int signal) const {
-    process_->signal(signal);
-    process_->wait();
-  }
-
  private:
-  // Both fill the data folder, and return the server's command.
-  Arguments prepare_mariadb() const {
-    copy(fresh_mariadb_data(), folder_ / "data", std::filesystem::copy_options::recursive);
-    return mariadb_command(MARIADB_SERVER, folder_.path());
-  }
-
-  Arguments prepare_mysql(const std::filesystem::path& home) const {
-    copy(home / "fresh-data", folder_ / "data", std::filesystem::copy_options::recursive);
-    Arguments arguments = server_command(home / "bin/mysqld", folder_.path());
-    // With "loose", MySQL 5.7 passes over the options that it lacks.
-    arguments.insert(arguments.end(), {"--loose-mysqlx=OFF", "--loose-innodb-redo-log-capacity=16M",
-                                       "--sync-binlog=0", "--performance-schema=OFF"});
-    return arguments;
-  }
-
-  TempFolder folder_;
-  ReservedPort port_;
-  Arguments command_;
-  std::optional<ChildProcess> process_;
   int databases_ = 0;
 };
 
 class ServedDatabase final : public MariaDb {
  public:
-  explicit ServedDatabase(std::shared_ptr<MariaDbServer> server)
+  explicit ServedDatabase(std::shared_ptr<ShopServer> server)
       : server_(std::move(server)),
         name_(server_->next_name()),
         session_(server_->port().number()),
@@ -182,7 +99,7 @@ class ServedDatabase final : public MariaDb {
     return session;
   }
 
-  std::shared_ptr<MariaDbServer> server_;
+  std::shared_ptr<ShopServer> server_;
   std::string name_;
   MariaDbSession session_;
   TcpProxy proxy_;
@@ -245,12 +162,12 @@ std::string name_of(Engine engine) {
 
 std::unique_ptr<Database> Database::create(Engine engine) {
   if (engine == Engine::sqlite) return std::make_unique<Sqlite>();
-  static const auto server = std::make_shared<MariaDbServer>();
+  static const auto server = std::make_shared<ShopServer>();
   return std::make_unique<ServedDatabase>(server);
 }
 
 std::unique_ptr<MariaDb> Database::create_server(const std::vector<std::string>& options) {
-  return std::make_unique<ServedDatabase>(std::make_shared<MariaDbServer>(options));
+  return std::make_unique<ServedDatabase>(std::make_shared<ShopServer>(options));
 }
 
 }  // namespace jobdock::test

@@ -9,8 +9,10 @@
 namespace jobdock::test {
 
 TempFolder::TempFolder() {
-  std::string name = std::filesystem::temp_directory_path() / "jobdock-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) throw std::system_error(errno, std::generic_category(), name);
+  std::string name = absolute(std::filesystem::temp_directory_path() / "jobdock-XXXXXX");
+  if (mkdtemp(name.data()) == nullptr) {
+    throw std::system_error(errno, std::generic_category(), "cannot create " + name);
+  }
   path_ = name;
 }
 
@@ -38,6 +40,11 @@ std::vector<std::string> lines_of(std::string_view text) {
     text.remove_prefix(end + 1);
   }
   return lines;
+}
+
+std::string last_lines(const std::string& text) {
+  constexpr size_t bytes_shown = 3000;
+  return text.size() <= bytes_shown ? text : text.substr(text.find('\n', text.size() - bytes_shown) + 1);
 }
 
 std::filesystem::path source_folder() {

@@ -28,6 +28,8 @@ void write_file(const std::filesystem::path& path, std::string_view content);
 std::string read_file(const std::filesystem::path& path);
 // Leaves out a last line that has no newline yet, as its writer may be in the middle of it.
 std::vector<std::string> lines_of(std::string_view text);
+// As many of them as suit an error message.
+std::string last_lines(const std::string& text);
 
 std::filesystem::path source_folder();
 std::filesystem::path build_folder();

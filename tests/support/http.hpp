@@ -5,8 +5,13 @@
 #include <map>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
+#include <stdexcept>
 #include <string>
 #include <vector>
+
+namespace Poco::Net {
+class HTTPClientSession;
+}
 
 namespace jobdock::test {
 
@@ -31,15 +36,54 @@ struct HttpReply {
 
 std::ostream& operator<<(std::ostream& stream, const HttpReply& reply);
 
-// Sends one request to `url`, which is "http://127.0.0.1:PORT". Unless the headers say otherwise, a
-// body goes as application/json with its true length. Throws std::runtime_error if no reply comes.
+// The server could not be reached, or left without an answer.
+class NoHttpReply : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// One connection to `url`, which is "http://127.0.0.1:PORT". For one thread at a time.
+class HttpSession {
+ public:
+  explicit HttpSession(std::string url, bool keep_alive = true);
+  ~HttpSession();
+
+  const std::string& url() const { return url_; }
+  // Unless the headers say otherwise, a body goes as application/json with its true length. Throws
+  // NoHttpReply.
+  HttpReply send(const HttpRequest& request);
+
+ private:
+  std::string url_;
+  std::unique_ptr<Poco::Net::HTTPClientSession> session_;
+};
+
+// Sends one request, on a connection of its own.
 HttpReply send_http(const std::string& url, const HttpRequest& request);
+
+// Serves HTTP on a free loopback port until it is destroyed, which waits for the requests in progress.
+class LoopbackServer {
+ public:
+  // Called on the server's threads, several at once. If it throws, the connection closes with no reply.
+  using Handler = std::function<HttpReply(const HttpRequest&)>;
+
+  // A larger body gets a 413.
+  explicit LoopbackServer(Handler handler, size_t largest_body_mib = 64);
+  ~LoopbackServer();
+
+  // "http://127.0.0.1:PORT"
+  std::string url() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 // An HTTP server that records its requests and answers as the test says.
 class StandInServer {
  public:
-  // Called on the server's threads, several at once. It may block, but must return before the server ends.
-  using Script = std::function<HttpReply(const HttpRequest&)>;
+  // It may block, but must return before the server ends.
+  using Script = LoopbackServer::Handler;
 
   // Answers 200 until it is given a script.
   StandInServer();

@@ -90,7 +90,8 @@ void RedisServer::start() {
       process_.emplace(Command{.arguments = arguments, .directory = folder_.path()});
   wait_until("redis-server is ready", [&] {
     if (!process.running()) throw RedisError("redis-server did not start: " + process.out() + process.err());
-    return process.out().find("Ready to accept connections") != std::string::npos;
+    // On a Unix socket alone, Redis 7.0 writes "ready" in lower case.
+    return process.out().find("eady to accept connections") != std::string::npos;
   });
 }
 

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
-#include <map>
 #include <string>
 
 namespace jobdock::test {
@@ -20,12 +18,7 @@ constexpr size_t scaled(size_t count) {
   return sanitized ? count / 10 : count;
 }
 
-// The variables that make a process, and all that it starts, write their reports to `folder`. A worker's
-// would otherwise pass through its host's log, where the level may hide them.
-std::map<std::string, std::string> sanitizer_environment(const std::filesystem::path& folder);
-
-// Fails the running test if there is a report in `folder`. UBSan writes to stderr whatever it is told,
-// so the process's captured stderr must be there too.
-void expect_no_sanitizer_report(const std::filesystem::path& folder);
+// Gets what a sanitizer has reported on a ChildProcess. It prints the report; in a test it fails the test.
+extern void (*on_sanitizer_report)(const std::string& report);
 
 }  // namespace jobdock::test

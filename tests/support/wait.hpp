@@ -18,6 +18,23 @@ class WaitTimeout : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+class Interrupted : public std::runtime_error {
+ public:
+  explicit Interrupted(int signal) : std::runtime_error("interrupted"), signal_(signal) {}
+
+  int signal() const { return signal_; }
+
+ private:
+  int signal_;
+};
+
+// Holds back SIGINT, SIGTERM and SIGHUP until the next wait, which then throws Interrupted, so that
+// destructors stop all that the program has started. Call it before any thread starts.
+void defer_interrupts();
+
+// Sleeps, or throws Interrupted as `defer_interrupts` says.
+void sleep_or_throw(std::chrono::nanoseconds duration);
+
 // Polls until `condition()` holds. `what` completes "timed out waiting until ...".
 template <class Condition>
 void wait_until(const std::string& what, Condition condition, std::chrono::milliseconds limit = patience) {
@@ -25,7 +42,7 @@ void wait_until(const std::string& what, Condition condition, std::chrono::milli
   std::chrono::milliseconds pause{2};
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline) throw WaitTimeout("timed out waiting until " + what);
-    std::this_thread::sleep_for(pause);
+    sleep_or_throw(pause);
     pause = std::min(pause * 2, std::chrono::milliseconds{64});
   }
 }

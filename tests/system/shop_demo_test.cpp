@@ -126,10 +126,14 @@ TEST_F(ShopDemo, TheFlashSaleFailsIfStockIsLost) {
 }
 
 TEST_F(ShopDemo, RefusesABadOption) {
-  const Exit exit = run(demo({"flash-sale", "--units", "0"}));
+  for (const Arguments& arguments :
+       {Arguments{"flash-sale", "--units", "0"}, Arguments{"flash-sale", "--units=4x"},
+        Arguments{"flash-sale", "--units"}, Arguments{"--units", "4"}, Arguments{"--unitsx"}}) {
+    const Exit exit = run(demo(arguments));
 
-  EXPECT_EQ(exit.code, 2) << exit;
-  EXPECT_THAT(exit.err, HasSubstr("--units"));
+    EXPECT_EQ(exit.code, 2) << exit;
+    EXPECT_THAT(exit.err, HasSubstr("--units"));
+  }
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "demo/http.hpp"
+#include "demo/json_http.hpp"
 
 namespace demo {
 
@@ -15,38 +15,38 @@ namespace demo {
 //   POST /behaviour {"delay_ms": 0, "status": 200}   changes how it answers
 //   GET  /                                           counts what it has accepted, and shows the last
 //   POST anything else                               a request to the service
-class StandIn {
+class StandInService {
  public:
   struct Behaviour {
     std::chrono::milliseconds delay{0};
     int status = 200;
   };
 
-  StandIn();
-  StandIn(const StandIn&) = delete;
-  StandIn& operator=(const StandIn&) = delete;
-  ~StandIn();
+  StandInService();
+  StandInService(const StandInService&) = delete;
+  StandInService& operator=(const StandInService&) = delete;
+  ~StandInService();
 
-  std::string origin() const { return server_.origin(); }
+  std::string origin() const { return server_.url(); }
 
   // Also applies to the requests that are waiting now.
   void behave(Behaviour behaviour);
 
   // The requests that it answered with a 2xx, repeats included.
-  std::vector<Request> accepted() const;
+  std::vector<HttpRequest> accepted() const;
   // How many requests are waiting for their answer.
   int waiting() const;
 
  private:
-  Reply route(const Request& request);
-  Reply serve(const Request& request);
+  JsonReply route(const HttpRequest& request);
+  JsonReply serve(const HttpRequest& request);
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   Behaviour behaviour_;
-  std::vector<Request> accepted_;
+  std::vector<HttpRequest> accepted_;
   int waiting_ = 0;
-  Server server_;  // last, as its threads use all of the above
+  JsonServer server_;  // last, as its threads use all of the above
 };
 
 }  // namespace demo

@@ -9,42 +9,39 @@
 #include "demo/installation.hpp"
 #include "demo/load.hpp"
 #include "demo/order_api.hpp"
-#include "demo/stand_in.hpp"
-#include "demo/workspace.hpp"
+#include "demo/stand_in_service.hpp"
 #include "shop/database.hpp"
+#include "support/files.hpp"
 
 namespace demo {
 
-// What the customers did, by their own count. At the end, everyone else's books must agree with it.
-struct Ledger {
-  struct Entry {
-    std::string phone;
-    int64_t total_cents = 0;
-    bool paid = false;
-  };
-
-  std::map<int64_t, Entry> orders;  // by id
+// An order as its customer knows it. At the end, everyone else's records must agree.
+struct PlacedOrder {
+  std::string phone;
+  int64_t total_cents = 0;
+  bool paid = false;
 };
 
-// All that the scenes play on: a host on the shipped etc/, the shop, its database and the stand-ins.
+// What the scenes work with: a host on the shipped etc/, the shop, its database and the stand-ins.
 // It is for the main thread.
-class Stage {
+class RunningShop {
  public:
   static constexpr int64_t users = 100;  // their ids start at 1
 
   // `project` holds etc/, plugins/ and build/. Returns once the host is ready.
-  explicit Stage(const std::filesystem::path& project);
-  Stage(const Stage&) = delete;
-  Stage& operator=(const Stage&) = delete;
-  ~Stage();
+  explicit RunningShop(const std::filesystem::path& project);
+  RunningShop(const RunningShop&) = delete;
+  RunningShop& operator=(const RunningShop&) = delete;
+  ~RunningShop();
 
   const std::filesystem::path& project() const { return project_; }
   Installation& installation() { return installation_; }
   shop::Database& database() { return database_; }
-  StandIn& sms() { return sms_; }
-  StandIn& erp() { return erp_; }
-  std::string shop_origin() const { return api_.origin(); }
-  const Ledger& ledger() const { return ledger_; }
+  StandInService& sms() { return sms_; }
+  StandInService& erp() { return erp_; }
+  std::string api_origin() const { return api_.origin(); }
+  // By id.
+  const std::map<int64_t, PlacedOrder>& placed_orders() const { return placed_orders_; }
 
   // Places orders through the shop's API, and returns their ids once they exist.
   std::vector<int64_t> place_orders(int count);
@@ -55,12 +52,12 @@ class Stage {
  private:
   // The host comes last so that it stops first, while its services still answer.
   std::filesystem::path project_;
-  Workspace workspace_;
+  test::TempFolder workspace_;
   shop::Database database_;
-  StandIn sms_;
-  StandIn erp_;
+  StandInService sms_;
+  StandInService erp_;
   OrderApi api_;
-  Ledger ledger_;
+  std::map<int64_t, PlacedOrder> placed_orders_;
   Installation installation_;
 };
 

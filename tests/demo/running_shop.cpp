@@ -1,4 +1,4 @@
-#include "demo/stage.hpp"
+#include "demo/running_shop.hpp"
 
 #include <numeric>
 
@@ -11,13 +11,13 @@ using nlohmann::json;
 
 constexpr int payments_per_second = 50;
 
-std::string database_url(const Workspace& workspace) {
+std::string database_url(const test::TempFolder& workspace) {
   return "sqlite:" + (workspace / "shop.db").string();
 }
 
 }  // namespace
 
-Stage::Stage(const std::filesystem::path& project)
+RunningShop::RunningShop(const std::filesystem::path& project)
     : project_(project),
       database_(database_url(workspace_)),
       api_({.database = database_url(workspace_),
@@ -35,39 +35,39 @@ Stage::Stage(const std::filesystem::path& project)
 }
 
 // The host lets running jobs finish before it exits, so none may hang.
-Stage::~Stage() {
+RunningShop::~RunningShop() {
   sms_.behave({});
   erp_.behave({});
 }
 
-std::vector<int64_t> Stage::place_orders(int count) {
-  Client client(api_.origin());
+std::vector<int64_t> RunningShop::place_orders(int count) {
+  JsonClient client(api_.origin());
   std::vector<int64_t> order_ids;
   for (int placed = 0; placed < count; ++placed) {
-    const size_t turn = ledger_.orders.size();
+    const size_t turn = placed_orders_.size();
     const int64_t user_id = static_cast<int64_t>(turn) % users + 1;
-    Ledger::Entry entry{.phone = phone_of(user_id)};
+    PlacedOrder order{.phone = phone_of(user_id)};
     json items = json::array();
     for (size_t line = 0; line <= turn % products.size(); ++line) {
       const auto quantity = static_cast<int64_t>((turn + line) % 4 + 1);
       items.push_back({{"product_id", products.at(line).id}, {"quantity", quantity}});
-      entry.total_cents += products.at(line).price_cents * quantity;
+      order.total_cents += products.at(line).price_cents * quantity;
     }
     const json cart = {{"user_id", user_id}, {"items", items}};
-    order_ids.push_back(client.call({.path = "/orders", .body = cart.dump()}).at("order_id"));
-    ledger_.orders[order_ids.back()] = entry;
+    order_ids.push_back(client.call({"POST", "/orders", cart.dump()}).at("order_id"));
+    placed_orders_[order_ids.back()] = order;
   }
   installation_.wait_until("the orders exist", [&] {
-    return database_.query("SELECT COUNT(*) FROM shop_orders").at(0).integer(0) >= std::ssize(ledger_.orders);
+    return database_.query("SELECT COUNT(*) FROM shop_orders").at(0).integer(0) >= std::ssize(placed_orders_);
   });
   return order_ids;
 }
 
-Load Stage::pay(const std::vector<int64_t>& order_ids, const std::string& endpoint) {
+Load RunningShop::pay(const std::vector<int64_t>& order_ids, const std::string& endpoint) {
   return {api_.origin(), order_ids.size(), payments_per_second,
-          [this, order_ids, endpoint](Client& client, size_t number) {
-            client.call({.path = "/orders/" + std::to_string(order_ids[number]) + "/" + endpoint});
-            ledger_.orders.at(order_ids[number]).paid = true;
+          [this, order_ids, endpoint](JsonClient& client, size_t number) {
+            client.call({"POST", "/orders/" + std::to_string(order_ids[number]) + "/" + endpoint});
+            placed_orders_.at(order_ids[number]).paid = true;
           }};
 }
 

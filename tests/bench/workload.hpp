@@ -1,11 +1,27 @@
+// The benchmark's jobs: their names, their data, and the count of those that have run.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <utility>
 #include <vector>
 
 namespace jobdock::bench {
+
+inline constexpr const char* event_name = "Ordered";
+inline constexpr const char* job_name = "Order";
+inline constexpr const char* queue_name = "bench";
+
+struct Workload {
+  int workers = 1;
+  int sleep_ms = 0;
+  bool stamp = false;
+  std::string outbox;  // a database's URL, if there is to be one
+};
+
+// The 101 bytes that the peers' jobs carry.
+std::string payload(int index);
 
 // A job's index is its order's id less this.
 inline constexpr int64_t first_order_id = 10'000'000;
@@ -17,13 +33,13 @@ double now_us();
 
 // What the benchmark's handlers have done, in a file that the adapter and the workers all map.
 // Any thread may use it.
-class Tally {
+class JobCounters {
  public:
   // Creates the file if it is missing. Throws std::system_error.
-  explicit Tally(const std::filesystem::path& file);
-  Tally(const Tally&) = delete;
-  Tally& operator=(const Tally&) = delete;
-  ~Tally();
+  explicit JobCounters(const std::filesystem::path& file);
+  JobCounters(const JobCounters&) = delete;
+  JobCounters& operator=(const JobCounters&) = delete;
+  ~JobCounters();
 
   void count_handlers(int change);
   void count_call();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <chrono>
 #include <functional>
 #include <jobdock/client.hpp>
@@ -7,15 +9,38 @@
 #include <optional>
 #include <string>
 
-#include "bench_host.hpp"
-#include "own_core.hpp"
 #include "support/redis.hpp"
 #include "support/tcp_proxy.hpp"
+#include "workload.hpp"
 
 namespace jobdock::bench {
 
-// How a site differs from the defaults. Its one queue and its job have no keys, and its log level is "warn".
-struct Plan {
+// Gives a process one core, and keeps this thread, with all that it starts, to the others while it lives.
+// On a machine with one core it does nothing.
+class DedicatedCore {
+ public:
+  explicit DedicatedCore(pid_t process) {
+    sched_getaffinity(0, sizeof all_, &all_);
+    if (CPU_COUNT(&all_) < 2) return;
+    int core = 0;
+    while (!CPU_ISSET(core, &all_)) ++core;
+    cpu_set_t own{};
+    cpu_set_t others = all_;
+    CPU_SET(core, &own);
+    CPU_CLR(core, &others);
+    sched_setaffinity(process, sizeof own, &own);
+    sched_setaffinity(0, sizeof others, &others);
+  }
+  DedicatedCore(const DedicatedCore&) = delete;
+  DedicatedCore& operator=(const DedicatedCore&) = delete;
+  ~DedicatedCore() { sched_setaffinity(0, sizeof all_, &all_); }
+
+ private:
+  cpu_set_t all_{};
+};
+
+// How a host differs from the defaults. Its one queue and its job have no keys, and its log level is "warn".
+struct HostOptions {
   nlohmann::json setup = nlohmann::json::object();   // a merge patch for jobdock.json
   nlohmann::json events = nlohmann::json::object();  // and for events.json
   std::string plugin = "bench";
@@ -25,29 +50,29 @@ struct Plan {
 };
 
 // Clocks, and the jobs run, at one moment.
-struct Reading {
+struct Sample {
   double time_us = 0;
   double host_cpu_us = 0;  // with its worker processes
   double redis_cpu_us = 0;
   int64_t calls = 0;
 
-  Reading operator-(const Reading& earlier) const {
+  Sample operator-(const Sample& earlier) const {
     return {time_us - earlier.time_us, host_cpu_us - earlier.host_cpu_us, redis_cpu_us - earlier.redis_cpu_us,
             calls - earlier.calls};
   }
 };
 
 // A Redis and a host that is ready, with the means to load and watch them. Failures are std::runtime_error.
-class Site {
+class MeasuredHost {
  public:
-  explicit Site(const Plan& plan = {});
+  explicit MeasuredHost(const HostOptions& config = {});
 
   // Sends jobs with the indexes from `first` on, 1,000 a call.
   void enqueue(int count, const SendOptions& options = {}, int first = 0);
   Client& client() { return client_; }
-  // Messages that are staged reach the inbox all at once, so that no producer competes with the host.
-  void stage(int count, const std::function<std::string(int)>& message);
-  void release_staged();
+  // Prepared messages reach the inbox all at once, so that no producer competes with the host.
+  void prepare_inbox(int count, const std::function<std::string(int)>& message);
+  void fill_inbox();
 
   // Calls a route that must succeed.
   nlohmann::json post(const std::string& path, const std::string& body = "") const;
@@ -62,10 +87,10 @@ class Site {
   // Waits until Redis has every job that ran as done, and throws unless `sent` less `left` did.
   void expect_done(int64_t sent, int64_t left = 0) const;
   // Waits until no job is running, and returns a figure of `queue list`, summed over the queues.
-  int64_t settled(const std::string& figure) const;
+  int64_t idle_total(const std::string& figure) const;
 
-  const Tally& tally() const { return tally_; }
-  Reading read();
+  const JobCounters& counters() const { return counters_; }
+  Sample sample();
   // A field of a file under /proc/PID, such as "VmHWM:" of "status", summed over the host and its workers.
   double memory_mib(const std::string& file, const std::string& field) const;
   // By SLOWLOG, since the last call; 0 if all were under 0.2 ms.
@@ -75,17 +100,17 @@ class Site {
   std::string stop() const;
 
  private:
-  void write_config(const Plan& plan) const;
+  void write_config(const HostOptions& config) const;
   std::vector<pid_t> processes() const;
 
   test::TempFolder folder_;
   test::RedisServer redis_;
   test::RedisClient connection_{redis_.address()};
-  std::optional<OwnCore> own_core_;
+  std::optional<DedicatedCore> redis_core_;
   Client client_{redis_.url()};
   std::unique_ptr<test::TcpProxy> proxy_;
   test::ReservedPort port_;
-  Tally tally_{folder_ / "tally"};
+  JobCounters counters_{folder_ / "counters"};
   std::unique_ptr<test::ChildProcess> host_;
 };
 

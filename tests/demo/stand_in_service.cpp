@@ -1,30 +1,30 @@
-#include "demo/stand_in.hpp"
+#include "demo/stand_in_service.hpp"
 
 namespace demo {
 
-StandIn::StandIn() : server_([this](const Request& request) { return route(request); }) {}
+StandInService::StandInService() : server_([this](const HttpRequest& request) { return route(request); }) {}
 
-StandIn::~StandIn() {
+StandInService::~StandInService() {
   behave({.status = 503});  // lets go of the server's threads
 }
 
-void StandIn::behave(Behaviour behaviour) {
+void StandInService::behave(Behaviour behaviour) {
   const std::scoped_lock lock(mutex_);
   behaviour_ = behaviour;
   changed_.notify_all();
 }
 
-std::vector<Request> StandIn::accepted() const {
+std::vector<HttpRequest> StandInService::accepted() const {
   const std::scoped_lock lock(mutex_);
   return accepted_;
 }
 
-int StandIn::waiting() const {
+int StandInService::waiting() const {
   const std::scoped_lock lock(mutex_);
   return waiting_;
 }
 
-Reply StandIn::route(const Request& request) {
+JsonReply StandInService::route(const HttpRequest& request) {
   if (request.method == "GET") {
     const std::scoped_lock lock(mutex_);
     const std::string last = accepted_.empty() ? "null" : accepted_.back().body;
@@ -32,7 +32,7 @@ Reply StandIn::route(const Request& request) {
   }
 
   const auto body = nlohmann::json::parse(request.body);
-  if (request.path != "/behaviour") return serve(request);
+  if (request.target != "/behaviour") return serve(request);
 
   const int delay_ms = body.value("delay_ms", 0);
   const int status = body.value("status", 200);
@@ -43,7 +43,7 @@ Reply StandIn::route(const Request& request) {
   return {200, {{"delay_ms", delay_ms}, {"status", status}}};
 }
 
-Reply StandIn::serve(const Request& request) {
+JsonReply StandInService::serve(const HttpRequest& request) {
   const auto arrival = std::chrono::steady_clock::now();
   std::unique_lock lock(mutex_);
   ++waiting_;

@@ -1,7 +1,8 @@
-#include "site.hpp"
+#include "measured_host.hpp"
 
 #include <csignal>
 #include <ctime>
+#include <thread>
 
 #include "scenarios.hpp"
 #include "support/http.hpp"
@@ -37,12 +38,14 @@ int64_t sum_of(const json& queues, const std::string& figure) {
 
 }  // namespace
 
-Site::Site(const Plan& plan) : redis_({"--slowlog-log-slower-than", "200", "--slowlog-max-len", "1000000"}) {
-  if (plan.core_for_redis) {
-    own_core_.emplace(static_cast<pid_t>(number_after(connection_.call({"INFO", "server"}), "process_id:")));
+MeasuredHost::MeasuredHost(const HostOptions& config)
+    : redis_({"--slowlog-log-slower-than", "200", "--slowlog-max-len", "1000000"}) {
+  if (config.core_for_redis) {
+    redis_core_.emplace(
+        static_cast<pid_t>(number_after(connection_.call({"INFO", "server"}), "process_id:")));
   }
-  if (plan.distance) proxy_ = std::make_unique<test::TcpProxy>(redis_.address(), *plan.distance);
-  write_config(plan);
+  if (config.distance) proxy_ = std::make_unique<test::TcpProxy>(redis_.address(), *config.distance);
+  write_config(config);
   host_ = std::make_unique<test::ChildProcess>(
       test::Command{.arguments = {test::build_folder() / "bin/jobdock", "run", "--config", folder_.path()}});
   test::wait_until("the host is ready", [&] {
@@ -55,8 +58,8 @@ Site::Site(const Plan& plan) : redis_({"--slowlog-log-slower-than", "200", "--sl
   });
 }
 
-void Site::write_config(const Plan& plan) const {
-  const std::string plugin = plan.plugin + ".so";
+void MeasuredHost::write_config(const HostOptions& config) const {
+  const std::string plugin = config.plugin + ".so";
   create_directory(folder_ / "plugins");
   copy_file(std::filesystem::path(PLUGIN_FOLDER) / plugin, folder_ / "plugins" / plugin);
 
@@ -64,18 +67,19 @@ void Site::write_config(const Plan& plan) const {
              {"data", "var"},
              {"http", {{"listen", http_address()}}},
              {"log", {{"level", "warn"}}}};
-  setup.merge_patch(plan.setup);
+  setup.merge_patch(config.setup);
   test::write_file(folder_ / "jobdock.json", setup.dump());
 
   json events;
   events["events"][event_name]["listeners"][job_name] = {{"job", job_name}, {"queue", queue_name}};
   events["queues"][queue_name] = json::object();
-  events["jobs"][job_name]["settings"] = {{"tally", folder_ / "tally"}, {"sleep_ms", 0}, {"stamp", false}};
-  events.merge_patch(plan.events);
+  events["jobs"][job_name]["settings"] = {
+      {"counters", folder_ / "counters"}, {"sleep_ms", 0}, {"stamp", false}};
+  events.merge_patch(config.events);
   test::write_file(folder_ / "events.json", events.dump());
 }
 
-void Site::enqueue(int count, const SendOptions& options, int first) {
+void MeasuredHost::enqueue(int count, const SendOptions& options, int first) {
   std::vector<Message> messages;
   for (int index = 0; index < count; ++index) {
     messages.push_back(
@@ -86,9 +90,9 @@ void Site::enqueue(int count, const SendOptions& options, int first) {
   }
 }
 
-void Site::stage(int count, const std::function<std::string(int)>& message) {
+void MeasuredHost::prepare_inbox(int count, const std::function<std::string(int)>& message) {
   for (int index = 0; index < count;) {
-    test::Arguments command{"RPUSH", "staged"};
+    test::Arguments command{"RPUSH", "prepared"};
     for (size_t bytes = 0; index < count && bytes < 100'000; ++index) {
       bytes += command.emplace_back(message(index)).size();
     }
@@ -96,33 +100,31 @@ void Site::stage(int count, const std::function<std::string(int)>& message) {
   }
 }
 
-void Site::release_staged() {
-  connection_.call({"RENAME", "staged", "{jobdock}:inbox"});
+void MeasuredHost::fill_inbox() {
+  connection_.call({"RENAME", "prepared", "{jobdock}:inbox"});
 }
 
-json Site::post(const std::string& path, const std::string& body) const {
+json MeasuredHost::post(const std::string& path, const std::string& body) const {
   const test::HttpReply reply = test::send_http("http://" + http_address(), {"POST", path, body});
   if (reply.status >= 300) throw std::runtime_error(path + ": " + reply.body);
   return reply.json();
 }
 
-void Site::wait_for_calls(int64_t calls) const {
+void MeasuredHost::wait_for_calls(int64_t calls) const {
   int64_t seen = -1;
   auto deadline = std::chrono::steady_clock::now();
-  for (int64_t made = tally_.calls(); made < calls; made = tally_.calls()) {
+  for (int64_t made = counters_.calls(); made < calls; made = counters_.calls()) {
     const auto now = std::chrono::steady_clock::now();
     if (std::exchange(seen, made) != made) deadline = now + test::patience;
     if (now > deadline) {
-      const std::string log = host_->err();
       throw std::runtime_error("only " + to_string(made) + " of " + to_string(calls) +
-                               " jobs ran; the log ends:\n" +
-                               log.substr(log.size() - std::min<size_t>(log.size(), 2000)));
+                               " jobs ran; the log ends:\n" + test::last_lines(host_->err()));
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
 }
 
-int64_t Site::settled(const std::string& figure) const {
+int64_t MeasuredHost::idle_total(const std::string& figure) const {
   json queues;
   test::wait_until("no job is running", [&] {
     queues = test::send_http("http://" + http_address(), {"GET", "/v1/queues"}).json();
@@ -131,41 +133,41 @@ int64_t Site::settled(const std::string& figure) const {
   return sum_of(queues, figure);
 }
 
-void Site::expect_done(int64_t sent, int64_t left) const {
+void MeasuredHost::expect_done(int64_t sent, int64_t left) const {
   const int64_t expected = sent - left;
   wait_for_calls(expected);
-  const int64_t done = settled("done");
-  if (done != expected || tally_.calls() != expected) {
+  const int64_t done = idle_total("done");
+  if (done != expected || counters_.calls() != expected) {
     throw std::runtime_error(to_string(expected) + " jobs should be done, but " + to_string(done) +
-                             " are, after " + to_string(tally_.calls()) + " calls");
+                             " are, after " + to_string(counters_.calls()) + " calls");
   }
 }
 
-std::vector<pid_t> Site::processes() const {
+std::vector<pid_t> MeasuredHost::processes() const {
   std::vector<pid_t> all = host_->children();
   all.push_back(host_->pid());
   return all;
 }
 
-Reading Site::read() {
+Sample MeasuredHost::sample() {
   const std::vector<pid_t> pids = processes();
   const std::string info = connection_.call({"INFO", "cpu"});
-  Reading reading{
+  Sample now{
       .time_us = now_us(),
       .redis_cpu_us = (number_after(info, "used_cpu_sys:") + number_after(info, "used_cpu_user:")) * 1e6,
-      .calls = tally_.calls()};
-  for (const pid_t pid : pids) reading.host_cpu_us += cpu_us(pid);
-  return reading;
+      .calls = counters_.calls()};
+  for (const pid_t pid : pids) now.host_cpu_us += cpu_us(pid);
+  return now;
 }
 
-double Site::memory_mib(const std::string& file, const std::string& field) const {
+double MeasuredHost::memory_mib(const std::string& file, const std::string& field) const {
   double kib = 0;
   for (const pid_t pid : processes())
     kib += number_after(test::read_file("/proc/" + to_string(pid) + "/" + file), field);
   return rounded(kib / 1024);
 }
 
-double Site::longest_script_ms() {
+double MeasuredHost::longest_script_ms() {
   double longest_us = 0;
   for (const json& entry : connection_.call({"SLOWLOG", "GET", "-1"})) {
     const std::string command = entry.at(3).at(0);
@@ -175,7 +177,7 @@ double Site::longest_script_ms() {
   return rounded(longest_us / 1000);
 }
 
-std::string Site::stop() const {
+std::string MeasuredHost::stop() const {
   host_->signal(SIGTERM);
   test::Exit exit = host_->wait();
   if (exit.code != 0) throw std::runtime_error("the host ended with code " + to_string(exit.code));
