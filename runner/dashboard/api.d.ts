@@ -3,7 +3,7 @@
 declare const Chart: typeof import("chart.js").Chart;
 
 // JSDoc cannot define a type in terms of itself.
-interface Children extends Array<import("./dashboard/dom.js").Child> {}
+interface Children extends Array<import("./src/dom.js").Child> {}
 
 declare namespace Api {
   type Caller = { role: "admin" | "viewer" | "producer"; token: boolean };

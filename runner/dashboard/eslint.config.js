@@ -1,3 +1,4 @@
+// scripts/lint runs ESLint from the project's root, so that these rules reach the tests too.
 import js from "@eslint/js";
 import globals from "globals";
 
@@ -12,7 +13,7 @@ export default [
     },
   },
   {
-    files: ["runner/http/dashboard/*.js"],
+    files: ["**/src/*.js"],
     languageOptions: { globals: { ...globals.browser, Chart: "readonly" } },
     rules: {
       "no-restricted-properties": [
