@@ -4,24 +4,32 @@ import http from "node:http";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
+const usedPorts = new Set();
+
 export class Balancer {
   // Each request to the API so far, as "POST /v1/reload".
   requests = [];
+  // While it is set, answers take up to 0.3 s, and so overtake each other.
+  slow = false;
   #server = http.createServer((request, response) => this.#serve(request, response).catch(() => response.destroy()));
   #hosts;
-  #slow;
   #turn = 0;
   #seed = 1;
   #holds = new Set();
   #edits = new Map();
 
-  // If it is `slow`, answers take up to 0.3 s, and so overtake each other.
-  static async start(hosts, slow) {
+  static async start(hosts) {
     const self = new Balancer();
     self.#hosts = hosts;
-    self.#slow = slow;
     await once(self.#server.listen(0, "127.0.0.1"), "listening");
-    self.url = `http://127.0.0.1:${self.#server.address().port}`;
+    const { port } = self.#server.address();
+    // A new port is a new origin, for which a browser has stored nothing.
+    if (usedPorts.has(port)) {
+      self.stop();
+      return Balancer.start(hosts);
+    }
+    usedPorts.add(port);
+    self.url = `http://127.0.0.1:${port}`;
     return self;
   }
 
@@ -55,7 +63,7 @@ export class Balancer {
 
     for (const [pattern, change] of this.#edits)
       if (pattern.test(line)) body = JSON.stringify(change(JSON.parse(body)));
-    if (isApi && this.#slow) await sleep((this.#seed = (this.#seed * 48_271) % 2_147_483_647) % 300);
+    if (isApi && this.slow) await sleep((this.#seed = (this.#seed * 48_271) % 2_147_483_647) % 300);
     for (const hold of this.#holds) {
       if (!hold.pattern.test(line)) continue;
       hold.reach();

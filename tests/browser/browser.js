@@ -1,14 +1,13 @@
 // Drives a browser against an installation, and watches for what must never happen on any page.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { after, test } from "node:test";
-
-import playwright from "playwright-core";
+import { pathToFileURL } from "node:url";
 
 import { Balancer } from "./balancer.js";
 import { Installation, tokens } from "./installation.js";
+import { Browser } from "./launch.js";
 import { MariaDb } from "./mariadb.js";
-import { eventually, patienceMs } from "./processes.js";
+import { eventually } from "./processes.js";
 
 // It would run, load or show as an element, were it ever taken for markup. Names may be this long.
 export const markup = `<img src=x onerror=alert(1)><xss a="'/?#&%41">订单</xss>`;
@@ -34,14 +33,18 @@ function nextSetups() {
   return chosen;
 }
 
-const programOf = (name) => execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim();
-
-export function launch(name = "chromium") {
-  // Playwright's `firefox` needs a patched build. This one drives Debian's, over WebDriver BiDi.
-  if (name === "firefox")
-    return playwright._bidiFirefox.launch({ executablePath: process.env.FIREFOX ?? programOf("firefox-esr") });
-  const executablePath = process.env.CHROMIUM ?? programOf("chromium");
-  return playwright.chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+// Takes one browser's scenarios from several files, each in the setup that it has when its file is run alone.
+let onlyBrowser;
+export async function gather(browser, files) {
+  assert.ok(
+    setups.some(([name]) => name === browser),
+    `no setup has the browser "${browser}"`,
+  );
+  onlyBrowser = browser;
+  for (const file of files) {
+    scenarios = 0;
+    await import(pathToFileURL(file));
+  }
 }
 
 // Each is started when the first scenario needs it.
@@ -54,32 +57,27 @@ after(async () => {
 
 // Runs `body(page, site, balancer)` on a new installation. With `role`, the page is signed in. `flags` are for
 // `jobdock run`, and other options for the browser's context.
-export function scenario(name, { events, http, flags, role = "admin", ...options }, body) {
+export function scenario(name, { events, http, flags, role = "admin", viewport, ...options }, body) {
   for (const setup of nextSetups()) {
     const [browser, screen, engine, hosts, pace] = setup;
+    if (onlyBrowser && browser !== onlyBrowser) continue;
     test(`${name} [${setup.join(" ")}]`, async (t) => {
-      browsers[browser] ??= launch(browser);
+      browsers[browser] ??= Browser.launch(browser);
       const database = engine === "mariadb" ? await (await (mariaDb ??= MariaDb.start())).createDatabase() : undefined;
       const site = await Installation.start(events, { http, flags, database, hosts: hosts === "two-hosts" ? 2 : 1 });
       t.after(() => site.remove());
       const urls = site.hosts.map((host) => host.url);
-      const balancer = await Balancer.start(urls, pace === "slow");
+      const balancer = await Balancer.start(urls);
       t.after(() => balancer.stop());
-      const context = await (await browsers[browser]).newContext({ viewport: viewports[screen], ...options });
-      try {
-        context.setDefaultTimeout(patienceMs);
-        const page = await context.newPage();
+      const program = await browsers[browser];
+      await program.withPage(viewport ?? viewports[screen], options, async (page) => {
         const faults = watch(page, balancer);
         await page.goto(balancer.url);
-        if (role) {
-          await signIn(page, tokens[role]);
-          await page.getByRole("heading", { name: "Overview" }).waitFor();
-        }
+        if (role) await enter(page, tokens[role]);
+        balancer.slow = pace === "slow";
         await body(page, site, balancer);
         assert.deepEqual(faults, []);
-      } finally {
-        await context.close();
-      }
+      });
     });
   }
 }
@@ -98,6 +96,23 @@ function watch(page, { url }) {
     (line) => line.type() === "error" && !line.text().startsWith("Failed to load") && faults.push(line.text()),
   );
   return faults;
+}
+
+// A locator's step takes several messages to the browser, and those are much of a test's CPU. So the steps that every
+// scenario repeats ask the page directly, in one.
+const until = (page, what, holds, argument) =>
+  eventually(async () => assert.ok(await page.evaluate(holds, argument), `waited in vain for ${what}`));
+
+async function enter(page, token) {
+  const submit = (text) => {
+    const field = globalThis.document.querySelector("input[name=token]");
+    if (!field) return false;
+    field.value = text;
+    field.form.requestSubmit();
+    return true;
+  };
+  await until(page, "the sign-in form", submit, token);
+  await until(page, "the overview", () => globalThis.document.querySelector("main h1")?.textContent === "Overview");
 }
 
 export async function signIn(page, token) {
@@ -150,8 +165,11 @@ export const hashOf = (page) => page.evaluate(() => globalThis.location.hash);
 export const back = (page) => page.evaluate(() => globalThis.history.back());
 
 export async function settled(page, hash) {
-  await eventually(async () => assert.equal(await hashOf(page), hash));
-  await page.locator("main:not([aria-busy])").waitFor();
+  const read = () => ({
+    hash: globalThis.location.hash,
+    shown: globalThis.document.querySelector("main:not([aria-busy])")?.offsetHeight > 0,
+  });
+  await eventually(async () => assert.deepEqual(await page.evaluate(read), { hash, shown: true }));
 }
 
 // Waits until the element's text has each string and matches each pattern, with no markup come to life.
@@ -160,7 +178,7 @@ export async function shows(locator, ...parts) {
     const text = await locator.textContent();
     for (const part of parts) assert.ok(part.test?.(text) ?? text.includes(part), `"${part}" is not in: ${text}`);
   });
-  assert.equal(await locator.page().locator("xss, img[src=x]").count(), 0);
+  assert.equal(await locator.page().evaluate(() => globalThis.document.querySelectorAll("xss, img[src=x]").length), 0);
 }
 
 export const counts = (locator, expected) => eventually(async () => assert.equal(await locator.count(), expected));

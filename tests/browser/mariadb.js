@@ -1,4 +1,4 @@
-// A MariaDB on a socket of its own, unsynced so that it starts in a second or two.
+// A MariaDB on a socket of its own, unsynced and with no system tables, so that it starts at once.
 import { execFile } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
@@ -22,12 +22,13 @@ export class MariaDb {
       "--no-defaults",
       `--datadir=${self.#folder}/data`,
       `--tmpdir=${self.#folder}`,
+      "--skip-grant-tables",
       "--debug-no-sync",
       "--innodb-flush-method=nosync",
       "--innodb-flush-log-at-trx-commit=0",
       "--innodb-log-file-size=16M",
     ];
-    await run("mariadb-install-db", [...options, "--auth-root-authentication-method=normal", "--skip-test-db"]);
+    fs.mkdirSync(`${self.#folder}/data`);
     const user = `--user=${os.userInfo().username}`;
     self.#server = start("mariadbd", [...options, user, "--skip-networking", `--socket=${self.#socket}`], { env });
     await waitForLog(self.#server, "ready for connections");

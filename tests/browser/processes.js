@@ -8,13 +8,14 @@ export const patienceMs = 60_000;
 // Tries `check` until it does not throw, and returns its result.
 export async function eventually(check) {
   const deadline = Date.now() + patienceMs;
-  for (;;) {
+  // Most waits are short, and in a long one each try takes CPU from what is waited for.
+  for (let pauseMs = 10; ; pauseMs = Math.min(1.5 * pauseMs, 250)) {
     try {
       return await check();
     } catch (error) {
       if (Date.now() > deadline) throw error;
     }
-    await sleep(100);
+    await sleep(pauseMs);
   }
 }
 
