@@ -31,9 +31,11 @@ if(JOBDOCK_SANITIZE)
 endif()
 
 # Most of a file's time goes into the headers that its neighbours include too. The private names of a target's
-# files must therefore differ.
+# files must therefore differ. A file that is later given another UNITY_GROUP is compiled with that one.
 function(jobdock_compile_in_groups target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${JOBDOCK_UNITY} UNITY_BUILD_BATCH_SIZE 16)
+  get_target_property(sources ${target} SOURCES)
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP all)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${JOBDOCK_UNITY} UNITY_BUILD_MODE GROUP)
   # A group includes its files by their full paths, and GCC takes them for headers.
   target_compile_options(${target} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=
                                            $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
@@ -48,7 +50,8 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(runner)
 add_subdirectory(plugins)
-add_subdirectory(tests/bench)
+add_subdirectory(tests/support)
+add_subdirectory(tests/demo)
 include(sdk/cmake/package.cmake)
 add_subdirectory(packaging)
 if(JOBDOCK_BUILD_TESTS)

@@ -2,61 +2,65 @@ find_package(absl REQUIRED)
 find_package(Boost 1.74 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
-find_package(OpenSSL 3 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js DOC "Chart.js 3, as one script" REQUIRED)
 find_path(MARIADB_INCLUDE_DIR mysql.h PATH_SUFFIXES mariadb REQUIRED)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 include(embed.cmake)
 
-# Each folder is a static library, which may use only the folders before it.
-function(jobdock_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+# The libraries follow who links them. scripts/lint checks the order of the folders.
+file(GLOB_RECURSE unused_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+list(FILTER unused_sources EXCLUDE REGEX "/main\\.cpp$|^client/|^dashboard/")
+
+# Makes a static library of the sources that match `pattern`, but for those that an earlier one has taken.
+function(jobdock_library name pattern)
+  set(sources ${unused_sources})
+  list(FILTER sources INCLUDE REGEX "^(${pattern})")
+  list(REMOVE_ITEM unused_sources ${sources})
+  set(unused_sources ${unused_sources} PARENT_SCOPE)
   add_library(jobdock_${name} STATIC ${sources})
   target_include_directories(jobdock_${name} PUBLIC .)
   target_link_libraries(jobdock_${name} PUBLIC ${ARGN})
   jobdock_compile_in_groups(jobdock_${name})
 endfunction()
 
-jobdock_layer(model nlohmann_json::nlohmann_json)
-jobdock_layer(system jobdock_model Threads::Threads)
-jobdock_layer(config jobdock_system Poco::Foundation)
-jobdock_layer(channel jobdock_system)
-jobdock_layer(worker jobdock_channel jobdock::sdk Boost::headers ${CMAKE_DL_LIBS})
-jobdock_layer(store jobdock_config Poco::Redis Poco::Net OpenSSL::SSL)
-jobdock_layer(archive jobdock_store Poco::DataMySQL Poco::DataSQLite MySQL::client SQLite::SQLite3)
-jobdock_layer(catalog jobdock_config jobdock_channel)
-jobdock_layer(pool jobdock_catalog jobdock_store)
-jobdock_layer(intake jobdock_archive)
-jobdock_layer(monitor jobdock_archive Poco::NetSSL)
-jobdock_layer(admin jobdock_intake jobdock_monitor)
-jobdock_layer(http jobdock_admin Poco::Net)
-jobdock_layer(host jobdock_http jobdock_pool Poco::Util)
-jobdock_layer(cli jobdock_host CLI11::CLI11)
+# What libjobdock-client calls. It needs no SQL library.
+jobdock_library(producer "model/json[.]|system/(log|loop)|config/(address|routes_codec)|redis|store|intake/[^/]*$"
+                jobdock_base jobdock::http Poco::Redis)
+# These two make jobdock-worker, which links no Poco, so that a plugin may bring any version of it.
+jobdock_library(base "model|system|channel" nlohmann_json::nlohmann_json Threads::Threads)
+jobdock_library(worker "worker" jobdock_base jobdock::sdk Boost::headers ${CMAKE_DL_LIBS})
+jobdock_library(pool "pool" jobdock_producer)
+jobdock_library(host "config|sql|deploy|intake|monitor|admin|http|host" jobdock_pool absl::time Boost::headers
+                Poco::DataMySQL Poco::DataSQLite Poco::Util MySQL::client SQLite::SQLite3)
+jobdock_library(cli "cli" jobdock_host CLI11::CLI11)
 
-target_link_libraries(jobdock_config PRIVATE absl::time)
-target_include_directories(jobdock_model SYSTEM PRIVATE "${RAPIDJSON_INCLUDE_DIR}")
-target_include_directories(jobdock_archive SYSTEM PRIVATE "${MARIADB_INCLUDE_DIR}")
+target_include_directories(jobdock_base SYSTEM PRIVATE "${RAPIDJSON_INCLUDE_DIR}")
+target_include_directories(jobdock_host SYSTEM PRIVATE "${MARIADB_INCLUDE_DIR}")
 target_compile_definitions(jobdock_worker PRIVATE BOOST_DLL_USE_STD_FS)
+# Beast 1.74 asserts, wrongly, that the last chunk's line arrives in one piece.
+target_compile_definitions(jobdock_host PUBLIC JOBDOCK_VERSION="${PROJECT_VERSION}" PRIVATE BOOST_DISABLE_ASSERTS)
 # A plugin's static constructor can throw through dlopen, which is declared not to. The exception gets out only
 # while the call is not inlined among destructors.
-set_source_files_properties(worker/library.cpp PROPERTIES COMPILE_OPTIONS -fno-inline)
-jobdock_embed(jobdock_store script_files "${CMAKE_CURRENT_SOURCE_DIR}/store/scripts")
-target_compile_definitions(jobdock_monitor PRIVATE JOBDOCK_VERSION="${PROJECT_VERSION}")
-jobdock_embed(jobdock_http document_files "${CMAKE_CURRENT_SOURCE_DIR}/http/dashboard" "${CHART_JS}"
-              "${PROJECT_SOURCE_DIR}/docs/openapi.yaml")
-target_compile_definitions(jobdock_host PUBLIC JOBDOCK_VERSION="${PROJECT_VERSION}")
-jobdock_embed(jobdock_cli template_files "${PROJECT_SOURCE_DIR}/sdk/template")
+set_source_files_properties(worker/plugin.cpp PROPERTIES COMPILE_OPTIONS -fno-inline)
 
-add_library(jobdock_runner INTERFACE)
-target_link_libraries(jobdock_runner INTERFACE jobdock_cli jobdock_worker)
+# The folders that use nlohmann_json are one group, so that its templates are compiled once.
+file(GLOB json_users config/*.cpp deploy/*.cpp monitor/*.cpp admin/*.cpp host/*.cpp)
+list(FILTER json_users EXCLUDE REGEX "/config/(address|routes_codec)")
+set_source_files_properties(${json_users} PROPERTIES UNITY_GROUP json)
+# Jobs spend their time in the other libraries, so these are built for a shorter compile.
+target_compile_options(jobdock_host PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_options(jobdock_cli PRIVATE $<$<CONFIG:Release>:-O1>)
+
+jobdock_embed(jobdock_producer script_files "${CMAKE_CURRENT_SOURCE_DIR}/store/scripts")
+jobdock_embed(jobdock_host document_files "${CMAKE_CURRENT_SOURCE_DIR}/dashboard/src" "${CHART_JS}"
+              "${PROJECT_SOURCE_DIR}/docs/openapi.yaml")
+jobdock_embed(jobdock_cli template_files "${PROJECT_SOURCE_DIR}/sdk/template")
 
 add_executable(jobdock cli/main.cpp)
 target_link_libraries(jobdock PRIVATE jobdock_cli)
 add_dependencies(jobdock jobdock-worker)
 
-# It links no Poco, so that a plugin may bring any library at any version.
 add_executable(jobdock-worker worker/main.cpp)
 target_link_libraries(jobdock-worker PRIVATE jobdock_worker)
 # A shared libstdc++ would replace half of the exception machinery of a plugin built on libc++, which then
@@ -65,13 +69,10 @@ if(NOT JOBDOCK_SANITIZE)
   target_link_options(jobdock-worker PRIVATE -static-libstdc++)
 endif()
 
-# Producers link this. It exports only client.hpp, and takes from the layers only what that calls, so it
-# needs no SQL library. For that, the files that it calls are kept out of their layers' groups.
+# It exports only client.hpp.
 add_library(jobdock-client SHARED client/client.cpp)
-set_source_files_properties(config/address.cpp config/routes_codec.cpp config/url.cpp intake/producer.cpp
-                            intake/routing.cpp intake/sampling.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(jobdock::client ALIAS jobdock-client)
-target_link_libraries(jobdock-client PUBLIC jobdock::sdk PRIVATE jobdock_intake)
-target_link_options(jobdock-client PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
+target_link_libraries(jobdock-client PUBLIC jobdock::sdk PRIVATE jobdock_producer)
+target_link_options(jobdock-client PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL LINKER:-z,defs)
 set_target_properties(jobdock-client PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                                 LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")

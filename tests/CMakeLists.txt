@@ -3,13 +3,16 @@ find_package(nlohmann_json REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
+add_subdirectory(bench)
+
 # Tests spend their time waiting for the product, so they are built for a short compile.
 add_compile_options(-O0 -g0)
-add_subdirectory(support)
 add_subdirectory(plugins)
 add_subdirectory(chaos)
 add_subdirectory(upgrade)
 add_subdirectory(browser)
+
+add_test(NAME Docs.EveryLinkAndAnchorLeadsSomewhere COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/docs/links_test.py")
 
 # In seconds. The tests of load take several times as long under a sanitizer.
 if(JOBDOCK_SANITIZE)
@@ -31,10 +34,10 @@ function(jobdock_add_tests folder)
   endif()
 endfunction()
 
-jobdock_add_tests(unit jobdock_http jobdock_pool jobdock::client rapidcheck rapidcheck_gtest)
+jobdock_add_tests(unit jobdock_host jobdock::client rapidcheck rapidcheck_gtest)
 jobdock_add_tests(chaos chaos_site)
 jobdock_add_tests(upgrade stored_state)
-jobdock_add_tests(sdk jobdock::sdk Poco::DataMySQL Poco::DataSQLite)
+jobdock_add_tests(sdk jobdock::sql jobdock::http)
 jobdock_add_tests(system jobdock::client)
 
 if(TARGET system-tests AND TARGET jobdock)
@@ -42,4 +45,4 @@ if(TARGET system-tests AND TARGET jobdock)
 endif()
 add_dependencies(sdk-tests packaged test-plugins)
 # A program that links the client library needs the sanitizers that it was built with.
-set_source_files_properties(sdk/package_test.cpp PROPERTIES COMPILE_DEFINITIONS SANITIZERS="${JOBDOCK_SANITIZE}")
+target_compile_definitions(sdk-tests PRIVATE SANITIZERS="${JOBDOCK_SANITIZE}")

@@ -4,10 +4,10 @@
 // A dirty order costs only itself. One that is known to be wrong fails here, before any insert. If the
 // database refuses a row all the same, `run` throws, and the host splits the batch until it has found it.
 #include <jobdock/plugin.hpp>
+#include <jobdock/settings.hpp>
 
 #include "shop/order_desk.hpp"
 #include "shop/order_job.hpp"
-#include "shop/settings.hpp"
 
 namespace shop {
 namespace {
@@ -26,7 +26,7 @@ jobdock::Outcome outcome_of(const Cart& cart, const OrderDesk::Result& result) {
 class CreateOrder {
  public:
   explicit CreateOrder(const jobdock::Context& context)
-      : database_(Settings(context.settings(), {"database"}).text("database")) {}
+      : database_(jobdock::Settings(context.settings(), {"database"}).text("database")) {}
 
   void run(jobdock::Batch& batch) {
     std::vector<jobdock::Job*> jobs;  // one for each cart
@@ -36,7 +36,7 @@ class CreateOrder {
         carts.push_back(read_cart(job.data()));
         carts.back().trace_id = job.trace_id();
         jobs.push_back(&job);
-      } catch (const InvalidOrder& error) {
+      } catch (const jobdock::BadData& error) {
         job.finish(jobdock::fail(error.what()));
       }
     }

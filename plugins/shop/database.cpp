@@ -1,25 +1,12 @@
 #include "shop/database.hpp"
 
-#include <Poco/Data/RecordSet.h>
-
 #include <algorithm>
 
 namespace shop {
 namespace {
 
-using jobdock::sql::Session;
-
 // Far below either database's limit on the question marks of a statement.
 constexpr size_t rows_per_insert = 200;
-
-Poco::Data::Statement prepare(Session& session, const std::string& sql, const Database::Values& values) {
-  Poco::Data::Statement statement(session);
-  statement << sql;
-  for (const auto& value : values) {
-    std::visit([&](const auto& held) { statement.addBind(Poco::Data::Keywords::useRef(held)); }, value);
-  }
-  return statement;
-}
 
 // "(?, ?, ?)"
 std::string question_marks(size_t count) {
@@ -33,8 +20,9 @@ std::string question_marks(size_t count) {
 // A value that does not fit must fail its order rather than be cut, and a payment must not show before its
 // commit.
 Database::Database(const std::string& url)
-    : Connection(url, {"SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', sql_big_selects = 1",
-                       "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"}) {}
+    : jobdock::sql::Database(
+          url, {"SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', sql_big_selects = 1",
+                "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"}) {}
 
 void Database::require_schema() {
   if (has_schema_) return;
@@ -46,27 +34,6 @@ void Database::require_schema() {
     throw jobdock::sql::Unreachable(
         "the shop's database has no table shop_orders; load plugins/shop/schema.sql into it");
   }
-}
-
-std::vector<Row> Database::query(const std::string& sql, const Values& values) {
-  return use([&](Session& session) {
-    Poco::Data::Statement statement = prepare(session, sql, values);
-    const size_t count = statement.execute();
-    const Poco::Data::RecordSet result(statement);
-    std::vector<Row> rows;
-    for (size_t row = 0; row < count; ++row) {
-      std::vector<std::string> columns(result.columnCount());
-      for (size_t column = 0; column < columns.size(); ++column) {
-        if (!result.isNull(column, row)) columns[column] = result.value(column, row).toString();
-      }
-      rows.emplace_back(std::move(columns));
-    }
-    return rows;
-  });
-}
-
-void Database::execute(const std::string& sql, const Values& values) {
-  use([&](Session& session) { prepare(session, sql, values).execute(); });
 }
 
 void Database::insert(const std::string& into, const std::vector<Values>& rows) {

@@ -38,7 +38,7 @@ class PriceList {
     Ids product_ids;
     for (const Cart& cart : carts) {
       user_ids.insert(cart.user_id);
-      for (const Cart::Line& line : cart.lines) product_ids.insert(line.product_id);
+      for (const Cart::Item& item : cart.items) product_ids.insert(item.product_id);
     }
     users_ = existing(database, "shop_users", user_ids);
     for (const Row& row :
@@ -47,18 +47,18 @@ class PriceList {
     }
   }
 
-  // Throws InvalidOrder.
+  // Throws jobdock::BadData.
   Bill bill(const Cart& cart) const {
     if (!users_.contains(cart.user_id)) throw missing("user", cart.user_id);
     Bill bill;
     int64_t total_cents = 0;
-    for (const auto& [product_id, quantity] : cart.lines) {
+    for (const auto& [product_id, quantity] : cart.items) {
       if (!products_.contains(product_id)) throw missing("product", product_id);
       const auto& [name, price_cents] = products_.at(product_id);
       int64_t cents = 0;
       if (__builtin_mul_overflow(price_cents, quantity, &cents) ||
           __builtin_add_overflow(total_cents, cents, &total_cents)) {
-        throw InvalidOrder("the order's total is too large to store");
+        throw jobdock::BadData("the order's total is too large to store");
       }
       bill.items.push_back(
           {cart.order_id, std::ssize(bill.items) + 1, product_id, name, price_cents, quantity});
@@ -73,8 +73,8 @@ class PriceList {
     int64_t price_cents = 0;
   };
 
-  static InvalidOrder missing(const std::string& what, int64_t id) {
-    return InvalidOrder(what + " " + std::to_string(id) + " does not exist");
+  static jobdock::BadData missing(const std::string& what, int64_t id) {
+    return jobdock::BadData(what + " " + std::to_string(id) + " does not exist");
   }
 
   Ids users_;
@@ -122,7 +122,7 @@ std::vector<OrderDesk::Result> OrderDesk::insert(jobdock::sql::Session& session,
 
   std::vector<Database::Values> orders;
   std::vector<Database::Values> items;
-  const auto admit = [&](const Cart& cart) {
+  const auto add = [&](const Cart& cart) {
     if (earlier.contains(cart.order_id)) return Kind::existed;
     const Bill bill = prices.bill(cart);
     if (!settled_.record(session, std::to_string(cart.order_id))) return Kind::cancelled;
@@ -134,8 +134,8 @@ std::vector<OrderDesk::Result> OrderDesk::insert(jobdock::sql::Session& session,
   std::vector<Result> results(carts.size());
   for (const size_t index : indexes_by_order_id(carts)) {
     try {
-      results[index] = {admit(carts[index])};
-    } catch (const InvalidOrder& error) {
+      results[index] = {add(carts[index])};
+    } catch (const jobdock::BadData& error) {
       results[index] = {Kind::invalid, error.what()};
     }
   }

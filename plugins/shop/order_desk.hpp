@@ -11,23 +11,19 @@
 
 namespace shop {
 
-// What was asked for makes no sense, and never will.
-class InvalidOrder : public std::invalid_argument {
- public:
-  using std::invalid_argument::invalid_argument;
-};
-
 // An order as the customer placed it: ids and quantities.
 struct Cart {
-  struct Line {
+  struct Item {
     int64_t product_id = 0;
     int64_t quantity = 0;
+    JOBDOCK_FIELDS(product_id, quantity)
   };
 
   int64_t order_id = 0;
   int64_t user_id = 0;
-  std::vector<Line> lines;
+  std::vector<Item> items;
   std::string trace_id;
+  JOBDOCK_FIELDS(order_id, user_id, items)
 };
 
 // Creating and cancelling race for one key of the order in jobdock_effects, and whichever commits it

@@ -1,15 +1,15 @@
 // UpdateStat {"order_id"} adds a paid order to its day's totals, once however often it runs.
 #include <jobdock/plugin.hpp>
+#include <jobdock/settings.hpp>
 
 #include "shop/order_job.hpp"
-#include "shop/settings.hpp"
 
 namespace shop {
 
 class UpdateStat {
  public:
   explicit UpdateStat(const jobdock::Context& context)
-      : database_(Settings(context.settings(), {"database"}).text("database")) {}
+      : database_(jobdock::Settings(context.settings(), {"database"}).text("database")) {}
 
   jobdock::Outcome run(jobdock::Job& job) {
     return with_paid_order(job, database_, [&](const Order& order) {

@@ -6,11 +6,10 @@
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 
+#include <jobdock/settings.hpp>
 #include <sstream>
 #include <stdexcept>
 #include <string_view>
-
-#include "shop/settings.hpp"
 
 namespace webhook {
 namespace {
@@ -42,8 +41,8 @@ Signer::Signer(const std::string& secret) {
   const std::string encoded = secret.starts_with(secret_prefix) ? secret.substr(secret_prefix.size()) : "";
   key_ = from_base64(encoded);
   if (key_.size() < min_key_bytes || to_base64(key_) != encoded) {
-    throw shop::BadSetting("secret", R"(must be "whsec_" and at least 24 bytes in Base64; make one with )"
-                                     "`echo whsec_$(openssl rand -base64 32)`");
+    throw jobdock::BadSetting("secret", R"(must be "whsec_" and at least 24 bytes in Base64; make one with )"
+                                        "`echo whsec_$(openssl rand -base64 32)`");
   }
 }
 

@@ -4,12 +4,11 @@
 #include <algorithm>
 #include <chrono>
 #include <ctime>
-#include <jobdock/plugin.hpp>
+#include <jobdock/http.hpp>
 #include <map>
 #include <optional>
 #include <string>
 
-#include "shop/service.hpp"
 #include "webhook/signer.hpp"
 
 namespace webhook {
@@ -36,7 +35,7 @@ std::string envelope(const jobdock::Job& job) {
   return body.append(R"(,"data":)").append(job.raw()).append("}");
 }
 
-shop::Fields placeholders(const std::string& event = "", const std::string& listener = "") {
+jobdock::Placeholders placeholders(const std::string& event = "", const std::string& listener = "") {
   return {{"event", event}, {"listener", listener}};
 }
 
@@ -44,26 +43,27 @@ shop::Fields placeholders(const std::string& event = "", const std::string& list
 class Receiver {
  public:
   explicit Receiver(const json& settings)
-      : Receiver(shop::Settings(settings, {"url", "secret", "headers", "timeout", "ca_file", "listeners"})) {}
+      : Receiver(
+            jobdock::Settings(settings, {"url", "secret", "headers", "timeout", "ca_file", "listeners"})) {}
 
   jobdock::Outcome post(const jobdock::Job& job) {
     try {
-      return judge(service_.send(job, placeholders(job.event(), job.listener()), signed_request(job)));
-    } catch (const shop::NotConnected& error) {
-      return jobdock::postpone(service_.describe(error), outage_pause);
-    } catch (const shop::NoReply& error) {
-      return jobdock::retry(service_.describe(error));
+      return outcome_of(service_.send(job, signed_request(job), placeholders(job.event(), job.listener())));
+    } catch (const jobdock::http::NotConnected& error) {
+      return jobdock::postpone(error.what(), outage_pause);
+    } catch (const jobdock::http::NoReply& error) {
+      return jobdock::retry(error.what());
     }
   }
 
  private:
-  explicit Receiver(const shop::Settings& settings)
+  explicit Receiver(const jobdock::Settings& settings)
       : service_("the receiver", settings, placeholders()), signer_(settings.text("secret")) {
     service_.keep_secret(settings.text("secret"));
   }
 
-  shop::HttpRequest signed_request(const jobdock::Job& job) const {
-    const std::string id = shop::escape_for_header(job.id());
+  jobdock::http::Request signed_request(const jobdock::Job& job) const {
+    const std::string id = jobdock::http::escape_for_header(job.id());
     const std::string timestamp = std::to_string(std::time(nullptr));
     std::string body = envelope(job);
     const std::string signature = signer_.sign(id, timestamp, body);
@@ -74,25 +74,21 @@ class Receiver {
                         {"webhook-timestamp", timestamp},
                         {"webhook-signature", signature}},
             .body = std::move(body),
-            .max_reply_bytes = max_result_bytes + 1};
+            .max_reply_bytes = max_result_bytes};
   }
 
-  jobdock::Outcome judge(const shop::HttpReply& reply) const {
-    const int status = reply.status;
-    const bool has_result = reply.body.size() <= max_result_bytes && json::accept(reply.body);
-    if (status / 100 == 2) return {JOBDOCK_DONE, has_result ? reply.body : ""};
-
+  jobdock::Outcome outcome_of(const jobdock::http::Reply& reply) const {
+    if (reply.ok()) return {JOBDOCK_DONE, reply.whole && json::accept(reply.body) ? reply.body : ""};
     const std::string reason = service_.describe(reply);
-    if (status == 410) return jobdock::discard(reason);
-    if (status == 429 || status == 503) {
-      // No attempt is charged, so only the pause keeps the job from spinning.
-      return jobdock::postpone(reason, std::max(reply.retry_after.value_or(outage_pause), 1s));
-    }
-    if (status != 408 && status != 409 && status < 500) return jobdock::fail(reason);
-    return reply.retry_after ? jobdock::retry(reason, *reply.retry_after) : jobdock::retry(reason);
+    if (reply.status == 410) return jobdock::discard(reason);
+    if (reply.status == 409)
+      return reply.retry_after ? jobdock::retry(reason, *reply.retry_after) : jobdock::retry(reason);
+    if (reply.status != 429 && reply.status != 503) return service_.outcome_of(reply);
+    // No attempt is charged, so only the pause keeps the job from spinning.
+    return jobdock::postpone(reason, std::max(reply.retry_after.value_or(outage_pause), 1s));
   }
 
-  shop::Service service_;
+  jobdock::http::Service service_;
   Signer signer_;
 };
 
@@ -104,7 +100,7 @@ class Webhook {
   explicit Webhook(const jobdock::Context& context) {
     const json& shared = context.settings();
     const json listeners = shared.value("listeners", json::object());
-    if (!listeners.is_object()) throw shop::BadSetting("listeners", "must be an object");
+    if (!listeners.is_object()) throw jobdock::BadSetting("listeners", "must be an object");
     if (shared.contains("url") || (listeners.empty() && !shared.empty())) fallback_.emplace(shared);
     for (const auto& listener : listeners.items()) add_receiver(listener.key(), listener.value(), shared);
   }
@@ -120,13 +116,13 @@ class Webhook {
   void add_receiver(const std::string& listener, const json& own, json settings) {
     const std::string key = "listeners." + listener;
     if (!own.is_object() || own.contains("listeners")) {
-      throw shop::BadSetting(key, R"(must be an object, such as {"url": "https://..."})");
+      throw jobdock::BadSetting(key, R"(must be an object, such as {"url": "https://..."})");
     }
     settings.update(own);
     try {
       by_listener_.try_emplace(listener, settings);
-    } catch (const shop::BadSetting& error) {
-      throw shop::BadSetting(key, std::string("is wrong: ") + error.what());
+    } catch (const jobdock::BadSetting& error) {
+      throw jobdock::BadSetting(key, std::string("is wrong: ") + error.what());
     }
   }
 

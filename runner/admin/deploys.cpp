@@ -88,7 +88,7 @@ class Broadcast {
 };
 
 FleetReport change_plugin(Redis& redis, std::string_view command, const std::string& plugin,
-                            const std::stop_token& stop) {
+                          const std::stop_token& stop) {
   check_name(plugin, "the plugin's name");
   FleetReport report = Broadcast(redis, {{"command", command}, {"plugin", plugin}}).await(stop);
   const auto changed = [](const HostReport& host) { return !host.changes.empty(); };
@@ -104,7 +104,7 @@ FleetReport change_plugin(Redis& redis, std::string_view command, const std::str
 }  // namespace
 
 FleetReport reload_hosts(Redis& redis, std::optional<int64_t> canary, const std::stop_token& stop,
-                           const OnProgress& progress) {
+                         const OnProgress& progress) {
   Json command{{"command", "reload"}};
   if (canary) {
     if (*canary < 1 || *canary > 100) {

@@ -27,7 +27,7 @@ struct FleetReport {
 
 // With `canary`, changed plugins get only that percentage of their jobs.
 FleetReport reload_hosts(Redis& redis, std::optional<int64_t> canary, const std::stop_token& stop = {},
-                           const OnProgress& progress = {});
+                         const OnProgress& progress = {});
 
 // Both also fail if no host changed.
 FleetReport promote_plugin(Redis& redis, const std::string& plugin, const std::stop_token& stop = {});

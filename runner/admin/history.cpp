@@ -6,6 +6,7 @@
 #include "model/text.hpp"
 #include "store/history.hpp"
 #include "store/monitor_lead.hpp"
+#include "store/scripts.hpp"
 
 namespace jobdock::runner {
 namespace {

@@ -32,7 +32,6 @@ int64_t take_jobs(Redis& redis, const QueueFigures& queue, const std::string& ta
   return total;
 }
 
-
 void check_window(const JobWindow& window) {
   const std::vector<std::string_view> states{"waiting", "delayed", "running"};
   if (std::ranges::find(states, window.state) == states.end()) {

@@ -8,6 +8,7 @@
 #include "model/text.hpp"
 #include "monitor/codec.hpp"
 #include "store/monitor_lead.hpp"
+#include "store/scripts.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -18,10 +19,10 @@ constexpr std::array<std::string_view, 6> trend_names{"paused",   "no_host", "ke
                                                       "draining", "steady",  "growing"};
 // A queue that keeps up often holds a few jobs that have just arrived, and they are no backlog.
 constexpr Millis least_backlog_wait = 1s;
-// Longer than a change of keeper takes.
+// Longer than a change of leader takes.
 constexpr Millis slopes_last = 5s;
 
-// For a backlog that the keeper of the watch has no slope of: it has only just seen it, or is of an older
+// For a backlog that the leader has no slope of: it has only just seen it, or is of an older
 // release. The history's steps are long, so this is right only some ten seconds after a change.
 double slope_of_history(const HistoryPoints& points, int64_t depth, int64_t now_ms) {
   const int64_t step_ms = finest_span.step.count();
@@ -111,7 +112,8 @@ Rates read_rates(Redis& redis, const Routes& routes) {
     const auto slope = slopes.queues.find(queue.name);
     const double depth_rate =
         slope != slopes.queues.end() ? slope->second : slope_of_history(points, queue.depth(), now_ms);
-    rates.queues.push_back({queue, throughput, fleet.workers[queue.name], std::move(jobs[queue.name]), depth_rate});
+    rates.queues.push_back(
+        {queue, throughput, fleet.workers[queue.name], std::move(jobs[queue.name]), depth_rate});
   }
   return rates;
 }

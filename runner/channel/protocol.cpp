@@ -18,7 +18,8 @@ std::string encode(const LoadRequest& load) {
   std::string frame;
   WireWriter out(frame);
   out.put<2>(channel_version).put_text<2>(load.library).put<2>(load.workers);
-  for (const LoadRequest::Setting& setting : load.settings) out.put_text<1>(setting.job).put_text<4>(setting.json);
+  for (const LoadRequest::Setting& setting : load.settings)
+    out.put_text<1>(setting.job).put_text<4>(setting.json);
   return frame;
 }
 
@@ -50,8 +51,7 @@ LoadReply decode_load_reply(std::string_view frame) {
                   .manifest{.version = std::string(in.get_text<1>())},
                   .lacks_resources = lacks_resources};
   while (!in.at_end())
-    reply.manifest.handlers.push_back(
-        {std::string(in.get_text<1>()), in.get<1, bool>(), in.get<1, bool>()});
+    reply.manifest.handlers.push_back({std::string(in.get_text<1>()), in.get<1, bool>(), in.get<1, bool>()});
   return reply;
 }
 
@@ -80,7 +80,8 @@ std::string encode(const Report& report) {
       .put<2>(report.job)
       .put<1>(static_cast<uint8_t>(report.severity));
   out.put<1>(static_cast<uint8_t>(outcome.kind)).put_text<4>(outcome.text);
-  out.put<1>(report.was_signalled)
+  out.put<8>(report.amount)
+      .put<1>(report.was_signalled)
       .put<1>(outcome.delay.has_value())
       .put<6>(outcome.delay.value_or(Millis(0)).count());
   for (const Emitted& emitted : outcome.emitted) out.put_text<1>(emitted.event).put_text<4>(emitted.data);
@@ -95,6 +96,7 @@ Report decode_report(std::string_view frame) {
   Outcome& outcome = report.outcome;
   outcome.kind = get_enum(in, Outcome::Kind::done, Outcome::Kind::fail);
   outcome.text = in.get_text<4>();
+  report.amount = in.get<8>();
   report.was_signalled = in.get<1, bool>();
   const bool has_delay = in.get<1, bool>();
   if (const auto delay = in.get<6, Millis>(); has_delay) outcome.delay = std::min(delay, max_duration);

@@ -1,8 +1,8 @@
 // What a host and a worker process say to each other. The two come from one build, so none of this is a
 // stored or public format.
 //
-// A worker process has a control socket and one lane for each of its threads. A lane is a socket, which
-// carries runs of jobs one way and logs and outcomes the other, and a row of marks in shared memory.
+// A worker process has a control socket and a thread for each worker. A worker has a socket, which
+// carries assignments one way and reports the other, and its jobs' states in shared memory.
 #pragma once
 
 #include <cstdint>
@@ -17,10 +17,17 @@
 namespace jobdock::runner {
 
 // Raise it with any change to this folder, so that a host refuses a worker of another build.
-inline constexpr uint64_t channel_version = 2;
+inline constexpr uint64_t channel_version = 3;
 
-// The descriptors that a worker process starts with. Its lanes follow these.
-enum WorkerDescriptor : int { control_fd = 3, shared_state_fd, lease_fd, program_fd, library_fd, first_worker_fd };
+// The descriptors that a worker process starts with. Its workers' sockets follow these.
+enum WorkerDescriptor : int {
+  control_fd = 3,
+  shared_state_fd,
+  lease_fd,
+  program_fd,
+  library_fd,
+  first_worker_fd
+};
 
 inline constexpr size_t max_emitted_bytes = size_t{16} << 20;
 
@@ -49,14 +56,14 @@ struct Manifest {
   std::vector<Handler> handlers;
 };
 
-// Process to host, once every lane has its handlers or one cannot.
+// Process to host, once every worker has its handlers or one cannot.
 struct LoadReply {
   std::string refusal;  // empty if the plugin loaded
   Manifest manifest;
   bool lacks_resources = false;  // the refusal is the machine's fault, and not the plugin's
 };
 
-// Host to lane.
+// Host to worker: the jobs that it is to run next.
 struct Assignment {
   struct Job {
     size_t handler;  // an index into the manifest
@@ -68,20 +75,23 @@ struct Assignment {
   std::vector<Job> jobs;
 };
 
-// Lane to host. A job that is simply done has no report, only its mark.
+// Worker to host. A job that is simply done has no report, only its state in shared memory.
 struct Report {
   enum class Kind : uint8_t {
     log,        // a job logged `outcome.text`
     outcome,    // a job ended
     abandoned,  // a call with several jobs threw `outcome.text`
-    idle,       // the run is over
+    count,      // a job added `amount` to its counter `outcome.text`
+    timing,     // a job timed `outcome.text`, as `amount` nanoseconds
+    idle,       // the assignment is over
   };
 
   Kind kind = Kind::idle;
-  size_t job = 0;  // an index into the run
+  size_t job = 0;  // an index into the assignment
   Severity severity = Severity::info;
   Outcome outcome;
   bool was_signalled = false;  // somebody outside told the process to stop while the job ran
+  uint64_t amount = 0;
 };
 
 std::string encode(const LoadRequest& load);

@@ -15,7 +15,7 @@ namespace jobdock::runner {
 inline constexpr size_t max_assigned_jobs = 1000;
 
 struct SharedJob {
-  // Starting and taking back both swap `lent` away, so exactly one of them wins.
+  // Starting and taking back both swap `assigned` away, so exactly one of them wins.
   enum State : uint32_t { assigned, running, done, reported, taken_back };
 
   bool leave_assigned(State next) {
@@ -37,7 +37,7 @@ struct SharedProcess {
   static constexpr int32_t no_culprit = 0;
   static constexpr int32_t lease_expired = -1;
 
-  // Why the process is ending: one more than the index of the lane whose job crashed it, or a constant
+  // Why the process is ending: one more than the index of the worker whose job crashed it, or a constant
   // above. The first cause stays.
   void blame(int32_t cause) {
     int32_t expected = no_culprit;
@@ -66,7 +66,7 @@ class SharedState {
   SharedMemory memory_;
 };
 
-// Until when a host's jobs are surely its own. Workers watch it themselves, so they stop in time even if
+// Until when a host's jobs are surely its own. Workers read it themselves, so they stop in time even if
 // the host is frozen.
 class LeaseDeadline {
  public:

@@ -39,7 +39,7 @@ WorkerProcess::WorkerProcess(const Launch& launch, LineReader::OnLine on_output)
   DescriptorPair control = make_socket_pair();
   // In the order of WorkerDescriptor, after stdout and stderr.
   std::vector<int> inherited{output.theirs.get(), output.theirs.get(), control.theirs.get(),
-                             shared_.fd(),         launch.lease.fd(),   worker_program().file.get(),
+                             shared_.fd(),        launch.lease.fd(),   worker_program().file.get(),
                              launch.library};
   std::vector<Descriptor> their_sockets;
   for (int index = 0; index < launch.load.workers; ++index) {

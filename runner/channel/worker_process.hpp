@@ -20,7 +20,7 @@ class WorkerProcess {
  public:
   struct Launch {
     LoadRequest load;
-    int library;  // open on the file that `hello` names, which may be deleted by now
+    int library;  // open on the file that `load` names, which may be deleted by now
     std::filesystem::path directory;
     std::string title;  // shown by ps
     const LeaseDeadline& lease;
@@ -34,7 +34,7 @@ class WorkerProcess {
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess() { shared_.process().is_being_killed = true; }
 
-  // Call watch() before each wait, and update() after it.
+  // Call prepare_wait() before each wait, and update() after it.
   void prepare_wait(Poller& poller) const;
   void update(const Poller& poller);
 

@@ -3,7 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "config/loader.hpp"
-#include "monitor/webhook.hpp"
+#include "monitor/delivery.hpp"
 
 namespace jobdock::runner {
 namespace {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "model/errors.hpp"
+#include "model/text.hpp"
 #include "system/descriptor.hpp"
 #include "system/poller.hpp"
 
@@ -16,7 +17,6 @@ namespace {
 constexpr size_t max_batch_lines = 1000;
 constexpr size_t block_bytes = size_t{64} << 10;
 
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 // For what a line may hold besides its text.
 constexpr size_t slack_bytes = 16;
 

@@ -2,12 +2,14 @@
 
 #include <Poco/Ascii.h>
 #include <Poco/String.h>
+#include <Poco/StringTokenizer.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
 
 #include "model/errors.hpp"
+#include "model/names.hpp"
 #include "model/text.hpp"
 
 namespace jobdock::runner {
@@ -42,20 +44,60 @@ std::string job_name(const std::string& name) {
   return job;
 }
 
+struct Variant {
+  std::string folder = "with/nothing/";  // of sdk/template
+  std::string libraries = "jobdock::sdk";
+  std::string packages;
+  std::string data = R"({"name": "Ada"})";
+  std::string settings;  // an option of `plugin try`
+};
+
+Variant variant_for(const std::string& with) {
+  Names wanted;
+  for (const std::string& name : Poco::StringTokenizer(with, ",", Poco::StringTokenizer::TOK_TRIM)) {
+    if (name != "sql" && name != "http")
+      throw BadInput("--with: " + unknown_name("library", name, {"sql", "http"}));
+    wanted.insert(name);
+  }
+  if (wanted.empty()) return {};
+
+  std::vector<std::string> names;
+  std::vector<std::string> settings;
+  for (const auto& [name, setting] : {std::pair{"sql", R"("database": "sqlite:shop.db")"},
+                                      std::pair{"http", R"("url": "http://127.0.0.1:8080/orders")"}}) {
+    if (!wanted.contains(name)) continue;
+    names.emplace_back(name);
+    settings.emplace_back(setting);
+  }
+  return {cat("with/", join(names, "_"), "/"), "jobdock::" + join(names, " jobdock::"), " libpoco-dev",
+          R"({"order_id": 7})", cat(" --settings '{", join(settings, ", "), "}'")};
+}
+
 }  // namespace
 
-NewPlugin write_new_plugin(const std::string& name) {
+NewPlugin write_new_plugin(const std::string& name, const std::string& with) {
   check_plugin_name(name);
+  const Variant variant = variant_for(with);
   if (fs::exists(name) && !(fs::is_directory(name) && fs::is_empty(name))) {
     throw Refused(cat("./", name, " exists already; choose another name, or move it away"));
   }
-  NewPlugin plugin{.job = job_name(name)};
+  NewPlugin plugin{job_name(name), cat("'", variant.data, "'", variant.settings)};
+  const ByName<std::string> values{{"@name@", name},
+                                   {"@Name@", plugin.job},
+                                   {"@libraries@", variant.libraries},
+                                   {"@packages@", variant.packages},
+                                   {"@data@", variant.data},
+                                   {"@try@", plugin.try_arguments}};
   const auto fill = [&](std::string_view text) {
-    return Poco::replace(Poco::replace(std::string(text), "@name@", name.c_str()), "@Name@",
-                         plugin.job.c_str());
+    std::string filled(text);
+    for (const auto& [placeholder, value] : values) Poco::replaceInPlace(filled, placeholder, value);
+    return filled;
   };
   for (const EmbeddedFile& file : template_files()) {
-    const fs::path path = fs::path(name) / fill(file.path);
+    const std::string_view folder =
+        file.path.starts_with("with/") ? std::string_view(variant.folder) : "common/";
+    if (!file.path.starts_with(folder)) continue;
+    const fs::path path = fs::path(name) / fill(file.path.substr(folder.size()));
     fs::create_directories(path.parent_path());
     if (!(std::ofstream(path) << fill(file.content) << std::flush)) {
       throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());

@@ -65,7 +65,7 @@ ExitCode show_plugins(const Arguments& arguments) {
 
 ExitCode create(const Arguments& arguments) {
   const std::string name = arguments.text("NAME");
-  const NewPlugin plugin = write_new_plugin(name);
+  const NewPlugin plugin = write_new_plugin(name, arguments.text("--with"));
   if (arguments.json()) {
     const std::string files = json_array(plugin.files, json_string);
     print_line(JsonObject().text("name", name).text("job", plugin.job).json("files", files).take());
@@ -73,7 +73,7 @@ ExitCode create(const Arguments& arguments) {
     print_line(cat("wrote ./", name, ", a plugin with the job ", plugin.job, ". To build and try it:\n",  //
                    "  cd ", name, "\n",                                                                   //
                    "  cmake -B build && cmake --build build\n",                                           //
-                   "  jobdock plugin try build/", name, ".so ", plugin.job, R"( '{"name": "Ada"}')"));
+                   "  jobdock plugin try build/", name, ".so ", plugin.job, " ", plugin.try_arguments));
   }
   return ExitCode::success;
 }
@@ -106,7 +106,8 @@ void print_outcome(const Outcome& outcome) {
 }
 
 ExitCode try_job(const Arguments& arguments) {
-  TryRequest trial{.file = arguments.text("FILE"), .job = arguments.text("JOB"), .data = arguments.text("DATA")};
+  TryRequest trial{
+      .file = arguments.text("FILE"), .job = arguments.text("JOB"), .data = arguments.text("DATA")};
   if (arguments.has("--settings")) trial.settings = arguments.text("--settings");
   trial.shadow = arguments.has("--shadow");
   check_json(trial.data, "the data");
@@ -152,8 +153,9 @@ Command plugin_commands() {
                show_plugins},
               {"new",
                "Write a CMake project with a handler, a test and its events",
-               {positional("NAME", "Names the folder and the plugin; send_mail provides the job SendMail")},
-               {"jobdock plugin new send_mail"},
+               {positional("NAME", "Names the folder and the plugin; send_mail provides the job SendMail"),
+                {"--with", "LIST", "Start from a handler that uses sql, http, or sql,http"}},
+               {"jobdock plugin new send_mail", "jobdock plugin new push_order --with sql,http"},
                create},
               {"try",
                "Run one job in a worker process, with no host or Redis",

@@ -69,7 +69,6 @@ std::string escaped(int code, std::string_view bytes) {
   return escape.data();
 }
 
-
 constexpr Millis showing_interval{100};
 
 }  // namespace

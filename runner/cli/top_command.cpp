@@ -23,7 +23,7 @@ constexpr std::string_view clear_screen = "\x1b[H\x1b[J";
 // Two titles, the summary, three blank lines, what was left out, and the cursor's line.
 constexpr size_t frame_lines = 8;
 
-struct Glance {
+struct Snapshot {
   Rates rates;
   std::vector<Incident> incidents;
 };
@@ -81,8 +81,8 @@ void print_queues(const std::vector<QueueRates>& queues, Room& room) {
     if (!room.take()) continue;
     const QueueFigures& figures = queue.figures;
     table.add({figures.name, cat(figures.depth()), cat(figures.running), cat(queue.workers),
-               per_second(queue.flow.rate_in()), per_second(queue.flow.rate_out()), cat(figures.retrying),
-               percent(queue.flow.failure_rate()),
+               per_second(queue.throughput.rate_in()), per_second(queue.throughput.rate_out()),
+               cat(figures.retrying), percent(queue.throughput.failure_rate()),
                figures.oldest_ms == 0 ? "" : rough_duration(figures.oldest_ms), time_to_drain(queue)});
   }
   print_line("");
@@ -107,12 +107,12 @@ void print_jobs(const std::vector<QueueRates>& queues, Room& room) {
   table.flush();
 }
 
-void print_glance(Glance glance, size_t lines) {
+void print_snapshot(Snapshot snapshot, size_t lines) {
   Room room{lines};
-  Rates& rates = glance.rates;
+  Rates& rates = snapshot.rates;
   print_line(cat(plural(rates.hosts, "host"), "; inbox: ", plural(rates.inbox.figures.depth(), "message"),
-                 ", ", per_second(rates.inbox.flow.rate_in()), "/s in"));
-  for (const Incident& incident : glance.incidents) {
+                 ", ", per_second(rates.inbox.throughput.rate_in()), "/s in"));
+  for (const Incident& incident : snapshot.incidents) {
     if (room.take()) print_line(printable(cat("ALERT ", incident.rule, ": ", incident.text)));
   }
   size_t jobs = 0;
@@ -122,7 +122,7 @@ void print_glance(Glance glance, size_t lines) {
   // Rows that keep their place are easier to follow, so the busiest come first only if not all fit.
   if (rates.queues.size() > room.lines) {
     std::ranges::stable_sort(rates.queues, std::greater(), [](const QueueRates& queue) {
-      return std::tuple(queue.figures.depth(), queue.figures.retrying, queue.flow.ended);
+      return std::tuple(queue.figures.depth(), queue.figures.retrying, queue.throughput.ended);
     });
   }
   print_queues(rates.queues, room);
@@ -137,7 +137,7 @@ size_t lines_for_rows() {
   return std::max<size_t>(size.ws_row == 0 ? 24 : size.ws_row, frame_lines + 1) - frame_lines;
 }
 
-Glance take_glance(Servers& servers) {
+Snapshot take_snapshot(Servers& servers) {
   return {read_rates(servers.redis(), servers.routes()), open_incidents(servers.redis())};
 }
 
@@ -148,15 +148,15 @@ ExitCode show_top(const Arguments& arguments) {
     return ExitCode::success;
   }
   if (isatty(STDOUT_FILENO) == 0) {
-    print_glance(take_glance(servers), std::numeric_limits<size_t>::max());
+    print_snapshot(take_snapshot(servers), std::numeric_limits<size_t>::max());
     return ExitCode::success;
   }
   // It changes no mode of the terminal, so Ctrl-C may simply end the process.
   for (;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
     try {
-      Glance glance = take_glance(servers);
+      Snapshot snapshot = take_snapshot(servers);
       print(clear_screen);
-      print_glance(std::move(glance), lines_for_rows());
+      print_snapshot(std::move(snapshot), lines_for_rows());
     } catch (const Outage& error) {
       print_line(cat(clear_screen, printable_lines(error.what(), ""), "\ntrying again each second"));
     }

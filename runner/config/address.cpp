@@ -113,7 +113,6 @@ ServerAddress parse_mysql_server(std::string_view text, const fs::path& base) {
   return address;
 }
 
-
 constexpr size_t absent = std::string_view::npos;
 
 [[noreturn]] void refuse(std::string_view problem) {

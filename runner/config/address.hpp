@@ -60,7 +60,8 @@ struct ServerAddress {
   bool operator==(const ServerAddress&) const = default;
 };
 
-// Both take the URLs of docs/reference/configuration.md, resolve a relative path against `base`, and throw BadInput.
+// Both take the URLs of docs/reference/configuration.md, resolve a relative path against `base`, and throw
+// BadInput.
 ServerAddress parse_redis_url(std::string_view url, const std::filesystem::path& base);
 ServerAddress parse_database_url(std::string_view url, const std::filesystem::path& base);
 

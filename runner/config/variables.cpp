@@ -13,7 +13,7 @@ namespace {
 std::string read_value_file(const std::filesystem::path& path) {
   try {
     std::string value = read_file(path, size_t{1} << 20);
-    if (value.starts_with("\xEF\xBB\xBF")) value.erase(0, 3);
+    if (value.starts_with(byte_order_mark)) value.erase(0, byte_order_mark.size());
     value.erase(value.find_last_not_of("\r\n") + 1);
     if (!is_utf8(value)) throw BadInput(path.string() + " is not UTF-8; save it as UTF-8");
     return value;

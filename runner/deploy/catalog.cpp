@@ -56,11 +56,11 @@ Scan Catalog::scan(const std::vector<fs::path>& folders) {
       if (paths.size() > 1)
         throw std::runtime_error(cat("it has two files, ", join(paths, " and "), "; remove one"));
       const FileStamp stamp = FileStamp::of(paths[0]);
-      const bool settled = stamp.is_stable();
+      const bool is_stable = stamp.is_stable();
       const auto last = known_.find(paths[0]);
       file.copy =
           last != known_.end() && last->second.stamp == stamp ? last->second.copy : copies_.copy(paths[0]);
-      if (settled && !file.copy->has_libraries) known[paths[0]] = {stamp, file.copy};
+      if (is_stable && !file.copy->has_libraries) known[paths[0]] = {stamp, file.copy};
     } catch (const Outage& error) {
       file = {.error = error.what(), .is_hosts_fault = true};
     } catch (const std::runtime_error& error) {
@@ -75,9 +75,9 @@ void Catalog::save(const PluginSet& plugins) const {
   Json saved_plugins = Json::object();
   for (const auto& [name, deployed] : plugins) {
     saved_plugins[name] = {{"active", encode_version(deployed.active)},
-                     {"previous", encode_version(deployed.previous)},
-                     {"canary", encode_version(deployed.canary)},
-                     {"percent", deployed.percent}};
+                           {"previous", encode_version(deployed.previous)},
+                           {"canary", encode_version(deployed.canary)},
+                           {"percent", deployed.percent}};
   }
   replace_file(saved_file_, dump({{"format", saved_format}, {"plugins", saved_plugins}}));
 }
@@ -90,8 +90,8 @@ PluginSet Catalog::restore() const {
     if (saved.at("format") != saved_format) throw std::runtime_error("a later release wrote it");
     for (const auto& [name, entry] : saved.at("plugins").items()) {
       DeployedPlugin deployed{decode_version(name, entry.at("active"), copies_),
-                      decode_version(name, entry.at("previous"), copies_),
-                      decode_version(name, entry.at("canary"), copies_), entry.at("percent")};
+                              decode_version(name, entry.at("previous"), copies_),
+                              decode_version(name, entry.at("canary"), copies_), entry.at("percent")};
       if (deployed.active) plugins[name] = std::move(deployed);
     }
   } catch (const Outage&) {

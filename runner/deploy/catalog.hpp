@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "deploy/plugin_copy.hpp"
 #include "pool/plugin_set.hpp"
 #include "system/files.hpp"
 
@@ -32,7 +33,7 @@ class Catalog {
 
   Scan scan(const std::vector<std::filesystem::path>& folders);
 
-  // The lineup is kept so that the last good versions serve after a restart, whatever the files are by then.
+  // The set is kept so that the last good versions serve after a restart, whatever the files are by then.
   void save(const PluginSet& plugins) const;
   // Leaves out the plugins whose copies are gone. Throws Outage, or BadInput if the record is unreadable.
   PluginSet restore() const;

@@ -23,8 +23,8 @@ std::string refusal_line(const std::string& plugin, const std::string& reason) {
 
 }  // namespace
 
-Deployer::Deployer(const Config& config, Redis& redis, PlanSwitcher& switcher, RoutesPublisher& publisher, PluginFaults& rollbacks,
-                   const Log& log)
+Deployer::Deployer(const Config& config, Redis& redis, PlanSwitcher& switcher, RoutesPublisher& publisher,
+                   PluginFaults& rollbacks, const Log& log)
     : config_(config),
       redis_(redis),
       switcher_(switcher),
@@ -55,8 +55,8 @@ void Deployer::start() {
 
   DeployReport report;
   const ChangeResult result = make({.bindings = std::make_shared<const Bindings>(config_.bindings),
-                                  .edit = edit_for(scan, 0, report),
-                                  .folder = folder});
+                                    .edit = edit_for(scan, 0, report),
+                                    .folder = folder});
   note_refusals(scan, result, report);
   for (const std::string& error : scan.errors) log_.error("plugins are missing", {{"error", error}});
   for (const std::string& need : result.unmet) log_.error("some jobs cannot run here", {{"error", need}});
@@ -207,7 +207,7 @@ void Deployer::warn_of_unserved_queues() {
   }
 }
 
-// Makes the lineup follow the files, but for those that were rolled back.
+// Makes the plugins follow the files, but for those that were rolled back.
 std::function<void(Proposal&)> Deployer::edit_for(const Scan& scan, int canary_percent,
                                                   DeployReport& report) const {
   const PluginSet plugins = switcher_.plan().plugins;
@@ -331,7 +331,8 @@ bool Deployer::maintain() {
   if (!turn) return false;
   bool changed = false;
   for (const auto& [name, deployed] : switcher_.plan().plugins) {
-    const auto fault = deployed.canary ? rollback_reason(deployed.canary->stats, deployed.active->stats) : std::nullopt;
+    const auto fault =
+        deployed.canary ? rollback_reason(deployed.canary->stats, deployed.active->stats) : std::nullopt;
     if (!fault || undo(name, *fault).changes.empty()) continue;
     log_.error("canary rolled back",
                {{"plugin", name}, {"version", deployed.canary->label()}, {"error", *fault}});
@@ -376,8 +377,8 @@ bool Deployer::retry_refused() {
   try {
     if (files.empty()) return false;
     result = make({.bindings = plan.bindings,
-                     .edit = [&](Proposal& proposal) { proposal.add_files(files, 0); },
-                     .is_cancelled = [this] { return stopping_ || waiting_ > 0; }});
+                   .edit = [&](Proposal& proposal) { proposal.add_files(files, 0); },
+                   .is_cancelled = [this] { return stopping_ || waiting_ > 0; }});
   } catch (const Cancelled&) {
     // A command must not wait for a plugin that hangs.
   }

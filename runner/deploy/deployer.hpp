@@ -43,8 +43,8 @@ class Deployer {
     std::string error;
   };
 
-  Deployer(const Config& config, Redis& redis, PlanSwitcher& switcher, RoutesPublisher& publisher, PluginFaults& rollbacks,
-           const Log& log);
+  Deployer(const Config& config, Redis& redis, PlanSwitcher& switcher, RoutesPublisher& publisher,
+           PluginFaults& rollbacks, const Log& log);
 
   // Serves what it can, and logs the rest. Throws if Redis is down, or the machine cannot load plugins now.
   void start();

@@ -32,18 +32,18 @@ struct ChangeResult {
   std::vector<std::string> unmet;    // what the bindings need, and do not get
 };
 
-// One thread at a time may make a switch; any may read the plan.
+// One thread at a time may make a change; any may read the plan.
 class PlanSwitcher {
  public:
   // `only_queues` may be empty, for all.
   PlanSwitcher(Pools& pools, Names only_queues) : pools_(pools), only_queues_(std::move(only_queues)) {}
 
-  // What the first switch starts from.
+  // What the first change starts from.
   void recall(PluginSet plugins);
   // Throws Cancelled, or another exception if the machine lacks what the change takes. Nothing has changed
   // then.
   ChangeResult make(const PlanChange& change);
-  // Its bindings are null before the first switch.
+  // Its bindings are null before the first change.
   PoolPlan plan() const;
 
  private:

@@ -1,27 +1,17 @@
-// Private copies of plugin files.
+// Private copies of plugin files, named by their content. Workers load only these, because overwriting a
+// library that is loaded crashes its process. The libraries that a plugin brings along are copied with it,
+// and count as its content.
 #pragma once
 
 #include <filesystem>
 #include <memory>
-#include <set>
 #include <string>
 #include <string_view>
 
+#include "pool/plugin_set.hpp"
 #include "system/descriptor.hpp"
 
 namespace jobdock::runner {
-
-// Private copies of plugin files, named by their content. Workers load only these, because overwriting a
-// library that is loaded crashes its process. The libraries that a plugin brings along are copied with it,
-// and count as its content.
-
-// While one lives, no host removes its file.
-struct PluginCopy {
-  std::string sha256;
-  std::filesystem::path path;
-  Descriptor lock;
-  bool has_libraries = false;
-};
 
 // Hosts may share the folder.
 class CopyFolder {
@@ -41,9 +31,5 @@ class CopyFolder {
 
   std::filesystem::path folder_;
 };
-
-// Their paths from the plugin's folder, however deep the chain of needs. No code of theirs runs. `plugin` is
-// a canonical path. It finds none on a machine without ldd, and throws Outage if that cannot be started.
-std::set<std::filesystem::path> own_libraries(const std::filesystem::path& plugin);
 
 }  // namespace jobdock::runner

@@ -56,12 +56,12 @@ void run_probes(std::vector<Probe>& probes, const ProbeOptions& options) {
   for (auto next = probes.begin(); next != probes.end() || !loading.empty();) {
     for (; next != probes.end() && loading.size() < max_at_once; ++next) {
       try {
-        loading.emplace_back(*next, WorkerProcess::Launch{
-                                        .load{next->copy->path, next->constructs_handlers ? 1 : 0, settings},
-                                        .library = next->copy->lock.get(),
-                                        .directory = options.directory,
-                                        .title = "checking " + next->plugin,
-                                        .lease = no_lease});
+        loading.emplace_back(
+            *next, WorkerProcess::Launch{.load{next->copy->path, next->constructs_handlers ? 1 : 0, settings},
+                                         .library = next->copy->lock.get(),
+                                         .directory = options.directory,
+                                         .title = "checking " + next->plugin,
+                                         .lease = no_lease});
       } catch (const std::system_error& error) {
         if (loading.empty()) throw Outage(error.what());
         break;

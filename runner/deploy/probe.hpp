@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "model/errors.hpp"
 #include "pool/plugin_set.hpp"
 
 namespace jobdock::runner {
@@ -28,15 +29,11 @@ struct ProbeOptions {
   std::function<bool()> is_cancelled;  // asked now and then, if set
 };
 
-struct Cancelled : std::runtime_error {
-  Cancelled() : std::runtime_error("the host is stopping") {}
-};
-
 // Loads the files side by side, so that one that hangs holds up no other. Throws Cancelled, or Outage if this
 // machine cannot start a process for them.
 void run_probes(std::vector<Probe>& probes, const ProbeOptions& options);
 
-// Asks the files of a lineup from an earlier run what they provide, since the release that recorded it may
+// Asks the files of an earlier start's plugins what they provide, since the release that recorded it may
 // not have known all there is to ask. Throws as run_probes does.
 void refresh_manifests(PluginSet& plugins, const ProbeOptions& options);
 

@@ -17,7 +17,8 @@ bool is_file_of(const VersionPtr& version, const PluginCopy& copy) {
 }
 
 // It names every job that they share, so that one fix is enough.
-std::string describe_clash(const PluginVersion& version, const std::string& other, const DeployedPlugin& deployed) {
+std::string describe_clash(const PluginVersion& version, const std::string& other,
+                           const DeployedPlugin& deployed) {
   std::vector<std::string> shared;
   for (const std::string& job : version.jobs()) {
     if (deployed.provides(job)) shared.push_back(quote(job));

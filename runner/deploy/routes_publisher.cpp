@@ -2,10 +2,22 @@
 
 #include <algorithm>
 
-#include "admin/hosts.hpp"
+#include "model/json_scan.hpp"
+#include "model/text.hpp"
+#include "store/leases.hpp"
 #include "store/published_routes.hpp"
 
 namespace jobdock::runner {
+namespace {
+
+bool is_held_by_a_host(Redis& redis, const std::string& revision) {
+  return std::ranges::any_of(live_hosts(redis), [&](const LiveHost& host) {
+    return is_json(host.description) &&
+           outline_json(host.description, "a host").member("revision") == quote(revision);
+  });
+}
+
+}  // namespace
 
 void RoutesPublisher::adopt(const Routes& routes) {
   const std::scoped_lock lock(mutex_);
@@ -28,8 +40,7 @@ void RoutesPublisher::observe(const std::string& published, Millis orphan_time) 
   if (pending_ || published == revision_) return;
 
   const Instant now = Clock::now();
-  if (++foreign_sightings_ == 1 || std::ranges::count(list_hosts(redis_), published, &HostView::revision) > 0)
-    foreign_held_at_ = now;
+  if (++foreign_sightings_ == 1 || is_held_by_a_host(redis_, published)) foreign_held_at_ = now;
   pending_ = now > foreign_held_at_ + orphan_time;
   if (pending_)
     log_.warn("no live host has the routes in Redis, so this host's replace them",

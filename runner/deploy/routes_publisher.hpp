@@ -14,7 +14,9 @@ class Redis;
 // Thread-safe.
 class RoutesPublisher {
  public:
-  RoutesPublisher(Redis& redis, const Log& log, const Routes& routes) : redis_(redis), log_(log) { adopt(routes); }
+  RoutesPublisher(Redis& redis, const Log& log, const Routes& routes) : redis_(redis), log_(log) {
+    adopt(routes);
+  }
 
   // They go out with the next flush().
   void adopt(const Routes& routes);

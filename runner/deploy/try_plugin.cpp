@@ -60,6 +60,12 @@ Outcome run(const TryRequest& request, WorkerProcess& process) {
     while (const std::optional<std::string_view> frame = worker.receive()) {
       Report report = decode_report(*frame);
       if (report.kind == Report::Kind::log) request.on_log(report.severity, report.outcome.text);
+      const std::string& name = report.outcome.text;
+      if (report.kind == Report::Kind::count)
+        request.on_log(Severity::debug, cat("it counted ", quote(name), ": ", report.amount));
+      if (report.kind == Report::Kind::timing)
+        request.on_log(Severity::debug, cat("it timed ", quote(name), ": ",
+                                            decimal(static_cast<double>(report.amount) / 1e6, 3), " ms"));
       if (report.kind == Report::Kind::outcome) outcome = std::move(report.outcome);
     }
   }

@@ -2,6 +2,9 @@
 
 #include "host/description.hpp"
 #include "host/service_manager.hpp"
+#include "intake/sources/inbox.hpp"
+#include "intake/sources/outbox.hpp"
+#include "intake/sources/schedules.hpp"
 #include "model/text.hpp"
 #include "store/deploys.hpp"
 #include "store/server_checks.hpp"
@@ -101,14 +104,13 @@ void Host::start(const std::stop_token& stop) {
         redis_, lease_, setup.lease, pools_, publisher_, [this] { return describe(); }, log_);
     for (const std::string& warning : durability_warnings(redis_)) log_.warn(warning);
   }
-  if (!inbox_) inbox_.emplace(redis_, log_);
+  sources_.start(std::make_unique<InboxSource>());
   deployer_.start();
   keeper_->beat();
-  importers_.emplace(redis_, setup, log_);
-  scheduler_.emplace(redis_, log_);
+  sources_.start(std::make_unique<ScheduleSource>());
   // These come last, since a database that does not answer holds them up.
   archiver_.emplace(redis_, failed_jobs_, log_);
-  if (setup.outbox) outbox_.emplace(redis_, *setup.outbox, log_);
+  if (setup.outbox) sources_.start(std::make_unique<OutboxSource>(redis_, *setup.outbox));
   if (setup.retention != Retention()) retention_.emplace(redis_, setup, log_);
   commands_.emplace(log_, "the host's mailbox",
                     [this](const std::stop_token& token) { answer_a_command(token); });
@@ -137,7 +139,7 @@ void Host::maintain(const std::stop_token& stop) {
     deployer_.reload(0);
     tell_service_manager("READY=1", log_);
   }
-  importers_->follow(*switcher_.plan().bindings);
+  sources_.follow_imports(*switcher_.plan().bindings);
   if (deployer_.maintain() || must_reload) keeper_->beat();
 }
 
@@ -152,8 +154,8 @@ void Host::answer_a_command(const std::stop_token& stop) {
 }
 
 std::shared_ptr<const Bindings> Host::bindings() const {
-  const std::shared_ptr<const Bindings> staged = switcher_.plan().bindings;
-  return staged ? staged : std::make_shared<const Bindings>(config_.bindings);
+  const std::shared_ptr<const Bindings> current = switcher_.plan().bindings;
+  return current ? current : std::make_shared<const Bindings>(config_.bindings);
 }
 
 std::string Host::describe() const {

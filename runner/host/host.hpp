@@ -13,9 +13,6 @@
 #include "host/private_redis.hpp"
 #include "host/run.hpp"
 #include "http/server.hpp"
-#include "intake/sources/inbox.hpp"
-#include "intake/sources/outbox.hpp"
-#include "intake/sources/schedules.hpp"
 #include "intake/sources/sources.hpp"
 #include "monitor/monitor.hpp"
 #include "redis/redis.hpp"
@@ -79,13 +76,10 @@ class Host {
   std::optional<Monitor> monitor_;
   std::optional<HttpServer> http_;
   std::string url_;
-  // The steering thread starts these.
+  // The main loop starts these.
   std::optional<Archiver> archiver_;
   std::optional<LeaseKeeper> keeper_;
-  std::optional<InboxRouter> inbox_;
-  std::optional<OutboxRelay> outbox_;
-  std::optional<Importers> importers_;
-  std::optional<Scheduler> scheduler_;
+  Sources sources_{redis_, config_.setup, log_};
   std::optional<RetentionEnforcer> retention_;
   std::optional<Loop> commands_;
   std::optional<Loop> main_loop_;

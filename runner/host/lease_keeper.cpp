@@ -8,8 +8,8 @@
 
 namespace jobdock::runner {
 
-LeaseKeeper::LeaseKeeper(Redis& redis, Lease& lease, Millis length, const Pools& pools, RoutesPublisher& publisher,
-                         Describe describe, const Log& log)
+LeaseKeeper::LeaseKeeper(Redis& redis, Lease& lease, Millis length, const Pools& pools,
+                         RoutesPublisher& publisher, Describe describe, const Log& log)
     : redis_(redis),
       lease_(lease),
       length_(length),

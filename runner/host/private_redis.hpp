@@ -2,10 +2,8 @@
 #pragma once
 
 #include <condition_variable>
-#include <cstdint>
 #include <filesystem>
 #include <mutex>
-#include <optional>
 #include <stdexcept>
 #include <stop_token>
 #include <string>
@@ -15,20 +13,6 @@
 #include "system/log.hpp"
 
 namespace jobdock::runner {
-
-struct TornEnd {
-  std::filesystem::path file;
-  uintmax_t bytes = 0;
-  std::filesystem::path copy;  // of the whole file, as it was
-};
-
-// The list of the append-only files of a Redis that runs in `folder`.
-std::filesystem::path manifest_in(const std::filesystem::path& folder);
-
-// A power cut can leave zeros, or stale bytes, in the place of the last write, which Redis had not confirmed.
-// Redis then refuses the whole file. This cuts them off, and leaves all other damage alone. Redis must not be
-// running. Throws std::system_error.
-std::optional<TornEnd> cut_torn_end(const std::filesystem::path& folder);
 
 // The private Redis cannot start, and waiting will not change that. The message has the remedy.
 struct PrivateRedisFailed : std::runtime_error {

@@ -9,7 +9,6 @@ namespace jobdock::runner {
 namespace {
 
 constexpr std::string_view wildcard = "*";
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 bool matches(const Route& route, const Request& request) {
   return std::ranges::equal(route.pattern, request.path,

@@ -25,7 +25,7 @@ class ClientConnection {
     closed,
   };
 
-  // The socket is non-blocking. `wants_body` must outlive the peer.
+  // The socket is non-blocking. `wants_body` must outlive this object.
   ClientConnection(Descriptor socket, const RequestReader::BodyFilter& wants_body)
       : socket_(std::move(socket)), wants_body_(wants_body) {}
 

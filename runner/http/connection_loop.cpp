@@ -65,7 +65,8 @@ void ConnectionLoop::run(const std::stop_token& stop) {
   shutdown(listener_, SHUT_RD);
   const Instant deadline = Clock::now() + stop_limit;
   const auto is_owed_nothing = [&](const ClientConnection& client) {
-    return client.phase() != Phase::answering && (client.phase() != Phase::sending || Clock::now() > deadline);
+    return client.phase() != Phase::answering &&
+           (client.phase() != Phase::sending || Clock::now() > deadline);
   };
   while (true) {
     if_memory_allows([&] {
@@ -135,7 +136,9 @@ void ConnectionLoop::accept_clients() {
 void ConnectionLoop::collect_answers() {
   threads_.collect([this](Id id, std::optional<Answer>& answer) {
     has_held_much_ |= !answer || answer->bytes.size() > small_request_bytes;
-    with_client(id, [&](ClientConnection& client) { answer ? client.send(std::move(*answer)) : client.run_out_of_memory(); });
+    with_client(id, [&](ClientConnection& client) {
+      answer ? client.send(std::move(*answer)) : client.run_out_of_memory();
+    });
   });
 }
 
@@ -164,7 +167,7 @@ void ConnectionLoop::with_client(Id id, const std::function<void(ClientConnectio
     if (client.phase() != Phase::closed) {
       if (client.phase() != Phase::waiting && client.phase() != Phase::answering) {
         set_interest(EPOLL_CTL_MOD, client.fd(), id,
-              (client.phase() == Phase::sending ? EPOLLOUT : EPOLLIN) | EPOLLONESHOT);
+                     (client.phase() == Phase::sending ? EPOLLOUT : EPOLLIN) | EPOLLONESHOT);
       }
       bytes_held_ += bytes_counted = client.bytes_held();
       return;
@@ -175,7 +178,8 @@ void ConnectionLoop::with_client(Id id, const std::function<void(ClientConnectio
   clients_.erase(found);
 }
 
-std::vector<ConnectionLoop::Id> ConnectionLoop::clients_where(const std::function<bool(const ClientConnection&)>& condition) const {
+std::vector<ConnectionLoop::Id> ConnectionLoop::clients_where(
+    const std::function<bool(const ClientConnection&)>& condition) const {
   std::vector<Id> ids;
   for (const auto& [id, entry] : clients_) {
     if (condition(entry.client)) ids.push_back(id);
@@ -212,7 +216,8 @@ void ConnectionLoop::free_memory() {
   while (bytes_held_ > max_bytes_held) {
     const auto largest = std::ranges::max_element(clients_, {}, weight);
     if (weight(*largest).second == 0) return;
-    with_client(largest->first, [](ClientConnection& client) { client.dismiss(shortage("bytes on their way")); });
+    with_client(largest->first,
+                [](ClientConnection& client) { client.dismiss(shortage("bytes on their way")); });
   }
 }
 

@@ -18,7 +18,7 @@ namespace jobdock::runner {
 // or slow client costs no thread. When descriptors or memory run short, it drops the clients that use most.
 class ConnectionLoop {
  public:
-  // `listener` is a non-blocking socket. It and the others must outlive the gate.
+  // `listener` is a non-blocking socket. It and the others must outlive this object.
   ConnectionLoop(int listener, const Api& api, const SilenceDetector& detector, const Log& log);
 
   // Returns after a stop, once the requests that had arrived are answered.
@@ -39,7 +39,7 @@ class ConnectionLoop {
   void accept_clients();
   void collect_answers();
   void start_answers();
-  // Lets `action` act on a peer, if it is still there, and does what its phase then asks for.
+  // Lets `action` act on a client, if it is still there, and does what its phase then asks for.
   void with_client(Id id, const std::function<void(ClientConnection&)>& action) noexcept;
   std::vector<Id> clients_where(const std::function<bool(const ClientConnection&)>& condition) const;
   // Frees its descriptor now, though the client may then miss the answer.

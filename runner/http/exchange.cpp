@@ -12,7 +12,7 @@ namespace {
 using Poco::Net::HTTPResponse;
 
 // A list that outgrows this goes out in parts, since it may be of any length.
-constexpr size_t part_bytes = size_t{1} << 20;
+constexpr size_t answer_part_bytes = size_t{1} << 20;
 
 std::string head_of(int status, const NamedTexts& headers, bool keep_alive) {
   HTTPResponse response(HTTPResponse::HTTP_1_1, static_cast<HTTPResponse::HTTPStatus>(status));
@@ -31,7 +31,7 @@ std::string head_of(int status, const NamedTexts& headers, bool keep_alive) {
 }  // namespace
 
 void Exchange::write(std::string_view text) {
-  if (written_.size() >= part_bytes && request().method == "GET") {
+  if (written_.size() >= answer_part_bytes && request().method == "GET") {
     // Its length is unknown, so the end of the connection is its end.
     send_part_(begun_ ? written_ : head_of(200, headers_, false) + written_);
     begun_ = true;

@@ -8,12 +8,12 @@
 namespace jobdock::runner {
 namespace {
 
-enum class Kind { event, job };
+enum class Posted { event, job };
 
-Message read_message(std::string_view text, Kind kind) {
+Message read_message(std::string_view text, Posted kind) {
   Message message = parse_message(text);
-  if (kind == Kind::event && message.event.empty()) throw BadInput("this is a job; post it to /v1/jobs");
-  if (kind == Kind::job && message.job.empty()) throw BadInput("this is an event; post it to /v1/events");
+  if (kind == Posted::event && message.event.empty()) throw BadInput("this is a job; post it to /v1/jobs");
+  if (kind == Posted::job && message.job.empty()) throw BadInput("this is an event; post it to /v1/events");
   return message;
 }
 
@@ -29,7 +29,7 @@ MemoryBudget::Share memory_for(const RouteCall& call, size_t messages) {
   return {host.memory, memory_to_send(host.producer.known_routes()->routes, messages, call.body.size())};
 }
 
-std::vector<Receipt> send_array(const RouteCall& call, const std::vector<JsonPart>& parts, Kind kind) {
+std::vector<Receipt> send_array(const RouteCall& call, const std::vector<JsonPart>& parts, Posted kind) {
   std::vector<Message> messages;
   messages.reserve(parts.size());
   for (const JsonPart& part : parts) {
@@ -46,7 +46,7 @@ std::vector<Receipt> send_array(const RouteCall& call, const std::vector<JsonPar
   }
 }
 
-template <Kind kind>
+template <Posted kind>
 void post_messages(const RouteCall& call) {
   constexpr std::string_view white_space = " \t\r\n";
   std::string_view body = call.body;
@@ -71,8 +71,8 @@ void get_status(const RouteCall& call) {
 
 std::vector<Route> message_routes() {
   using enum Permission;
-  return {{"POST", {"v1", "events"}, send, Needs::redis, post_messages<Kind::event>, 202},
-          {"POST", {"v1", "jobs"}, send, Needs::redis, post_messages<Kind::job>, 202},
+  return {{"POST", {"v1", "events"}, send, Needs::redis, post_messages<Posted::event>, 202},
+          {"POST", {"v1", "jobs"}, send, Needs::redis, post_messages<Posted::job>, 202},
           {"GET", {"v1", "events", "*", "*"}, read_status, Needs::redis, get_status}};
 }
 

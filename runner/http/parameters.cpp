@@ -10,7 +10,7 @@
 namespace jobdock::runner {
 namespace {
 
-int64_t to_integer(std::string_view key, std::string_view text) {
+int64_t whole_number(std::string_view key, std::string_view text) {
   if (const std::optional<int64_t> number = parse_integer(text)) return *number;
   throw BadInput(cat(quote(key), " takes whole numbers, not ", quote(text)));
 }
@@ -55,7 +55,7 @@ std::string Parameters::required(std::string_view key) const {
 
 std::optional<int64_t> Parameters::integer(std::string_view key) const {
   if (!values_.contains(key)) return std::nullopt;
-  return to_integer(key, text(key));
+  return whole_number(key, text(key));
 }
 
 bool Parameters::flag(std::string_view key) const {
@@ -73,7 +73,7 @@ std::vector<int64_t> Parameters::integers(std::string_view key) const {
     throw BadInput(quote(key) + " must be a list of one or more numbers");
   }
   std::vector<int64_t> numbers;
-  for (const JsonPart& part : list.parts) numbers.push_back(to_integer(key, part.raw));
+  for (const JsonPart& part : list.parts) numbers.push_back(whole_number(key, part.raw));
   return numbers;
 }
 

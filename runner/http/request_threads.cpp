@@ -63,7 +63,8 @@ RequestThreads::Group& RequestThreads::group_for(const WholeRequest& whole) {
   return whole.body.size() > small_request_bytes ? large_bodies_ : redis_;
 }
 
-std::optional<Answer> RequestThreads::answer(int socket, WholeRequest whole, const std::stop_token& stop) try {
+std::optional<Answer> RequestThreads::answer(int socket, WholeRequest whole,
+                                             const std::stop_token& stop) try {
   try {
     LongAnswer parts(socket, long_answers_, stop);
     Exchange exchange(std::move(whole), [&](std::string_view bytes) { parts.send(bytes); });

@@ -63,15 +63,13 @@ void refuse_parameters(const RouteCall& call);
 // The first pattern that fits a path owns it.
 std::vector<Route> api_routes();
 
-std::vector<Route> message_routes();
-
+// Its parts, each in the file of its name.
+std::vector<Route> message_routes();  // take events and jobs, and tell what became of them
 std::vector<Route> queue_routes();
-
-std::vector<Route> failed_routes();
-
+std::vector<Route> failed_routes();  // with the search for an id
 std::vector<Route> monitor_routes();
 
-// Made by the build.
+// documents.cpp serves the dashboard and the OpenAPI document, which the build copies into the program.
 std::span<const EmbeddedFile> document_files();
 
 void get_dashboard(const RouteCall& call);

@@ -17,7 +17,7 @@ namespace {
 namespace net = Poco::Net;
 
 constexpr int listen_queue_length = 4096;
-// For the copies that are made of bodies. The gate bounds the bodies themselves.
+// For the copies that are made of bodies. The connection loop bounds the bodies themselves.
 constexpr size_t max_working_bytes = size_t{192} << 20;
 constexpr size_t exempt_working_bytes = size_t{512} << 10;
 

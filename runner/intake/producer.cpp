@@ -44,7 +44,7 @@ Receipt Producer::send(const Message& message) {
 
 // Routes by the revision that it knows, and lets the script tell if that is stale: one round trip, as a rule.
 std::optional<std::vector<Receipt>> Producer::enqueue(const Fill& fill, const ListHead* inbox,
-                                                    const EnqueueBatch::Bookmark* bookmark) {
+                                                      const Submission::Bookmark* bookmark) {
   for (std::shared_ptr<const Revision> revision = known_routes();; revision = routes()) {
     Routing routing(revision->routes);
     try {
@@ -53,9 +53,9 @@ std::optional<std::vector<Receipt>> Producer::enqueue(const Fill& fill, const Li
       if (routes()->id == revision->id) throw;
       continue;
     }
-    const EnqueueBatch::Result::Kind kind = routing.submit(redis_, {revision->id, inbox, bookmark});
-    if (kind == EnqueueBatch::Result::Kind::routes_changed) continue;
-    if (kind == EnqueueBatch::Result::Kind::source_changed) return std::nullopt;
+    const Submission::Result::Kind kind = routing.submit(redis_, {revision->id, inbox, bookmark});
+    if (kind == Submission::Result::Kind::routes_changed) continue;
+    if (kind == Submission::Result::Kind::source_changed) return std::nullopt;
     if (log_ != nullptr) routing.report(*log_);
     return std::move(routing).receipts();
   }

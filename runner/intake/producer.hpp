@@ -46,7 +46,7 @@ class Producer {
   // the routes prove to have changed, `fill` is called again. Returns nothing if another host was first.
   using Fill = std::function<void(Routing& routing)>;
   std::optional<std::vector<Receipt>> enqueue(const Fill& fill, const ListHead* inbox = nullptr,
-                                            const EnqueueBatch::Bookmark* bookmark = nullptr);
+                                              const Submission::Bookmark* bookmark = nullptr);
 
   Redis& redis() const { return redis_; }
   const Log* log() const { return log_; }

@@ -103,7 +103,7 @@ void Routing::add_or_refuse(const Message& message, std::string_view marker) {
 void Routing::refuse(Failure failure, std::string_view marker) {
   failure.key = ids_.id();
   if (failure.trace_id.empty()) failure.trace_id = ids_.trace_id();
-  batch_.add({.marker = marker, .failure = &failure});
+  submission_.add({.marker = marker, .failure = &failure});
   items_.push_back({.receipt = {failure.event_id, failure.trace_id},
                     .event = failure.event,
                     .job = failure.job,
@@ -128,29 +128,29 @@ void Routing::revive(const Failure& failure, std::string_view marker) {
                       .job = failure.job,
                       .trace_id = failure.trace_id,
                       .data = failure.data};
-  batch_.add({.marker = marker,
-                  .event = failure.event,
-                  .event_id = failure.event_id,
-                  .track = record.track,
-                  .revived = true,
-                  .jobs = {{queue, Millis(0), record}}});
+  submission_.add({.marker = marker,
+                   .event = failure.event,
+                   .event_id = failure.event_id,
+                   .track = record.track,
+                   .revived = true,
+                   .jobs = {{queue, Millis(0), record}}});
   items_.push_back(
       {.receipt = {failure.job_id, failure.trace_id}, .job = failure.job, .queue = std::string(queue)});
 }
 
 void Routing::pass_memory_limit() {
-  batch_.pass_memory_limit();
+  submission_.pass_memory_limit();
   spares_status_ = true;
 }
 
 void Routing::check_size() const {
-  if (batch_.jobs() <= max_sent_jobs && batch_.bytes() <= max_sent_bytes) return;
+  if (submission_.jobs() <= max_sent_jobs && submission_.bytes() <= max_sent_bytes) return;
   throw TooLarge(cat("the messages make over ", max_sent_jobs, " jobs or ", max_sent_bytes >> 20,
                      " MiB, the limits for one call; send fewer at a time"));
 }
 
-EnqueueBatch::Result::Kind Routing::submit(Redis& redis, const EnqueueBatch::Conditions& conditions) {
-  const EnqueueBatch::Result result = std::move(batch_).submit(redis, conditions);
+Submission::Result::Kind Routing::submit(Redis& redis, const Submission::Conditions& conditions) {
+  const Submission::Result result = std::move(submission_).submit(redis, conditions);
   for (const size_t index : result.handed_before) items_.at(index).handed_before = true;
   for (const size_t index : result.duplicates) {
     Receipt& receipt = items_.at(index).receipt;
@@ -198,11 +198,11 @@ void Routing::add_event(const Message& message, std::string_view marker) {
   const Event& event = routes_.events.find(message.event)->second;
   Receipt receipt = receipt_for(message);
   // An id that was made here cannot come again, so Redis need not remember it.
-  EnqueueBatch::Entry entry{.marker = marker,
-                         .event = message.event,
-                         .event_id = receipt.id,
-                         .dedupe = message.id.empty() || !message.dedupes ? Millis(0) : event.dedupe,
-                         .track = spares_status_ && message.id.empty() ? Millis(0) : event.track};
+  Submission::Entry entry{.marker = marker,
+                          .event = message.event,
+                          .event_id = receipt.id,
+                          .dedupe = message.id.empty() || !message.dedupes ? Millis(0) : event.dedupe,
+                          .track = spares_status_ && message.id.empty() ? Millis(0) : event.track};
   // The records point into these, so they must not move.
   std::vector<std::string> job_ids;
   job_ids.reserve(event.listeners.size());
@@ -229,7 +229,7 @@ void Routing::add_event(const Message& message, std::string_view marker) {
                            .trace_id = receipt.trace_id,
                            .data = message.data}});
   }
-  batch_.add(entry);
+  submission_.add(entry);
   items_.push_back({.receipt = std::move(receipt), .event = message.event});
 }
 
@@ -237,7 +237,7 @@ void Routing::add_job(const Message& message, std::string_view marker) {
   Receipt receipt = receipt_for(message);
   const Record record{
       .id = receipt.id, .job = message.job, .trace_id = receipt.trace_id, .data = message.data};
-  batch_.add({.marker = marker, .jobs = {{message.queue, message.delay, record}}});
+  submission_.add({.marker = marker, .jobs = {{message.queue, message.delay, record}}});
   items_.push_back({.receipt = std::move(receipt), .job = message.job, .queue = message.queue});
 }
 

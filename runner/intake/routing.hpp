@@ -53,12 +53,12 @@ class Routing {
   void pass_memory_limit();
 
   // Whether it holds as much as one script should do.
-  bool is_long() const { return batch_.is_long(); }
+  bool is_long() const { return submission_.is_long(); }
   // Throws TooLarge if it holds more than may be sent together.
   void check_size() const;
 
-  // Only a result of `admitted` has queued anything. Call it once.
-  EnqueueBatch::Result::Kind submit(Redis& redis, const EnqueueBatch::Conditions& conditions);
+  // Only a result of `queued` has queued anything. Call it once.
+  Submission::Result::Kind submit(Redis& redis, const Submission::Conditions& conditions);
 
   // After submit: one line, and one receipt, for each message.
   void report(const Log& log) const;
@@ -80,7 +80,7 @@ class Routing {
 
   const Routes& routes_;
   IdSource ids_;
-  EnqueueBatch batch_;
+  Submission submission_;
   std::vector<Item> items_;
   bool spares_status_ = false;
 };

@@ -1,6 +1,7 @@
 #include "model/counters.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace jobdock::runner {
 namespace {
@@ -40,6 +41,38 @@ ByName<PluginFaults::Tally> PluginFaults::tally(Instant recent_from) const {
     tally.recent = entry.times.end() - std::ranges::lower_bound(entry.times, recent_from);
   }
   return tallies;
+}
+
+bool HandlerMetrics::add(const Source& source, std::string_view name, Kind kind, uint64_t amount) {
+  const std::scoped_lock lock(mutex_);
+  OfJob& job = all_[std::string(source.queue)][std::string(source.job)];
+  if (job.figures.size() == max_names && !job.figures.contains(name)) {
+    // So a build that used up the names does not keep its correction out.
+    const auto older = std::ranges::find_if(
+        job.figures, [&](const auto& entry) { return entry.second.build != source.build; });
+    if (older == job.figures.end()) {
+      ++job.dropped;
+      return std::exchange(job.warned_build, source.build) != source.build;
+    }
+    job.figures.erase(older);
+  }
+
+  Figure& figure = job.figures[std::string(name)];
+  figure.build = source.build;
+  if (kind == Kind::count) {
+    figure.count = figure.count.value_or(0) + static_cast<double>(amount);
+  } else {
+    const double seconds = static_cast<double>(amount) / 1e9;
+    Histogram& timings = figure.timings ? *figure.timings : figure.timings.emplace();
+    ++timings.buckets[Histogram::bucket_of(seconds)];
+    timings.sum_seconds += seconds;
+  }
+  return false;
+}
+
+HandlerMetrics::All HandlerMetrics::all() const {
+  const std::scoped_lock lock(mutex_);
+  return all_;
 }
 
 AttemptCounter& Counters::of(const JobSource& source) {

@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -22,6 +23,13 @@ struct Histogram {
   // Each bucket's upper bound, in seconds. One more bucket has none.
   static constexpr std::array<double, 15> bounds{0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5,
                                                  1,     2.5,   10,   30,    120,  600, 3600};
+
+  // Where the speed of this matters, the first bucket is the one.
+  static size_t bucket_of(double seconds) {
+    size_t bucket = 0;
+    while (bucket < bounds.size() && seconds > bounds[bucket]) ++bucket;
+    return bucket;
+  }
 
   std::array<int64_t, bounds.size() + 1> buckets{};
   double sum_seconds = 0;  // nanoseconds would overflow with three backlogs of a million jobs for an hour
@@ -58,12 +66,9 @@ class AttemptCounter {
     shared.store(shared.load(std::memory_order_relaxed) + by, std::memory_order_relaxed);
   }
 
-  // Where the speed of this matters, the first bucket is the one.
   static void observe(Histogram& histogram, Nanos time) {
     const double seconds = std::chrono::duration<double>(time).count();
-    size_t bucket = 0;
-    while (bucket < Histogram::bounds.size() && seconds > Histogram::bounds[bucket]) ++bucket;
-    increase(histogram.buckets[bucket], 1);
+    increase(histogram.buckets[Histogram::bucket_of(seconds)], 1);
     increase(histogram.sum_seconds, seconds);
   }
 
@@ -80,7 +85,7 @@ struct JobSource {
   std::strong_ordering operator<=>(const JobSource&) const = default;
 };
 
-// Mishaps of one kind, by plugin.
+// Crashes, or rollbacks, by plugin.
 class PluginFaults {
  public:
   // No more than this many of a plugin's count as recent.
@@ -105,6 +110,38 @@ class PluginFaults {
   ByName<Entry> entries_;
 };
 
+// The counters and timings that handlers keep, by job.count() and job.time(). Thread-safe.
+class HandlerMetrics {
+ public:
+  static constexpr size_t max_names = 100;  // of one job on one queue
+
+  struct Source {
+    std::string_view queue;
+    std::string_view job;
+    std::string_view build;  // of the plugin
+  };
+  struct Figure {
+    std::optional<double> count;
+    std::optional<Histogram> timings;
+    std::string build;  // that last added to it
+  };
+  struct OfJob {
+    ByName<Figure> figures;
+    int64_t dropped = 0;  // values whose name was past the limit
+    std::string warned_build;
+  };
+  using All = ByName<ByName<OfJob>>;  // by queue and job
+
+  enum class Kind { count, nanoseconds };
+  // Returns true for the first value of a build that is dropped.
+  bool add(const Source& source, std::string_view name, Kind kind, uint64_t amount);
+  All all() const;
+
+ private:
+  mutable std::mutex mutex_;
+  All all_;
+};
+
 class Counters {
  public:
   using Visit = std::function<void(const JobSource& source, const AttemptCounter& counter)>;
@@ -115,6 +152,7 @@ class Counters {
 
   PluginFaults crashes;  // of worker processes, also while they load
   PluginFaults rollbacks;
+  HandlerMetrics handlers;
 
  private:
   mutable std::mutex mutex_;

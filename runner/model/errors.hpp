@@ -27,6 +27,11 @@ struct Refused : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A change was given up before it took effect.
+struct Cancelled : std::runtime_error {
+  Cancelled() : std::runtime_error("the host is stopping") {}
+};
+
 // Redis or SQL cannot do the work now; it may later.
 struct Outage : std::runtime_error {
   using std::runtime_error::runtime_error;

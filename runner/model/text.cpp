@@ -4,8 +4,10 @@
 #include <rapidjson/memorystream.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 #include <numeric>
 
 namespace jobdock::runner {
@@ -101,6 +103,13 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 
 std::string plural(int64_t count, std::string_view noun) {
   return cat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string decimal(double number, int places) {
+  const double scale = std::pow(10, places);
+  std::array<char, 400> text{};
+  const double rounded = std::round(number * scale) / scale;
+  return {text.data(), std::to_chars(text.begin(), text.end(), rounded, std::chars_format::fixed).ptr};
 }
 
 std::optional<int64_t> parse_integer(std::string_view text) {

@@ -1,9 +1,6 @@
 // Building messages from text that users wrote.
 #pragma once
 
-#include <array>
-#include <charconv>
-#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <optional>
@@ -12,6 +9,8 @@
 #include <vector>
 
 namespace jobdock::runner {
+
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 inline void append(std::string& out, std::string_view text) {
   out.append(text);
@@ -63,11 +62,6 @@ std::vector<std::string_view> names_of(const Map& map) {
 }
 
 // Rounded to so many places, without an exponent or trailing zeros, whatever the locale.
-inline std::string decimal(double number, int places = 4) {
-  const double scale = std::pow(10, places);
-  std::array<char, 400> text{};
-  const double rounded = std::round(number * scale) / scale;
-  return {text.data(), std::to_chars(text.begin(), text.end(), rounded, std::chars_format::fixed).ptr};
-}
+std::string decimal(double number, int places = 4);
 
 }  // namespace jobdock::runner

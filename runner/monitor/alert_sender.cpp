@@ -118,8 +118,8 @@ void AlertSender::drop_expired(ChannelQueue& queue, bool channel_is_gone) {
   if (!expired.empty()) remove(queue, expired, queue.totals.dropped);
 }
 
-Millis AlertSender::try_to_deliver(ChannelQueue& queue, std::vector<Notice> notices, const AlertChannel& channel,
-                               const std::stop_token& stop) try {
+Millis AlertSender::try_to_deliver(ChannelQueue& queue, std::vector<Notice> notices,
+                                   const AlertChannel& channel, const std::stop_token& stop) try {
   const AlertMessage message = compose(notices, channel, origin_);
   notices.resize(message.notices);
   deliver(message, channel, stop);

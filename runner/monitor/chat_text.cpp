@@ -25,14 +25,14 @@ std::string escaped(std::string text, Format format) {
   return text;
 }
 
-std::string origin(const AlertOrigin& origin) {
+std::string origin_line(const AlertOrigin& origin) {
   return cat("namespace ", origin.name_space, ", told by ", origin.host);
 }
 
 std::string text_of_one(const Notice& notice, const AlertOrigin& origin) {
   const Incident& incident = notice.incident;
   return cat("jobdock ", Poco::toUpper(notice.state), ": ", incident.rule, "\n", incident.text, "\nSince ",
-             format_time(incident.since_ms), ", ", origin(origin));
+             format_time(incident.since_ms), ", ", origin_line(origin));
 }
 
 std::string line_of(const Notice& notice) {
@@ -53,7 +53,8 @@ ChatText chat_text(std::span<const Notice> notices, const AlertOrigin& origin, F
   std::string lines = fitted(line_of(notices.front()));
   for (const Notice& notice : notices.subspan(1)) {
     lines += fitted(line_of(notice));
-    std::string text = fitted(cat("jobdock: ", message.notices + 1, " notices, ", origin(origin))) + lines;
+    std::string text =
+        fitted(cat("jobdock: ", message.notices + 1, " notices, ", origin_line(origin))) + lines;
     if (text.size() > limit) break;
     message = {std::move(text), message.notices + 1};
   }

@@ -16,7 +16,7 @@ std::string encode_host_figures(const HostFigures& figures);
 FleetFigures read_fleet_figures(Redis& redis);
 
 std::string encode_slopes(const DepthSlopes& slopes);
-// Those that a keeper of the watch saved last, however long ago.
+// Those that a leader saved last, however long ago.
 DepthSlopes read_slopes(Redis& redis);
 
 std::string encode_alert_state(const AlertState& state);

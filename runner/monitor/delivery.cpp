@@ -8,6 +8,7 @@
 #include <Poco/URI.h>
 
 #include <algorithm>
+#include <jobdock/http_client.hpp>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
@@ -76,10 +77,27 @@ Json chat_body(const std::string& text, const AlertChannel& channel) {
   return body;
 }
 
+http::Reply post(const http::Url& url, const std::string& body, const std::stop_token& stop) try {
+  return http::Client(url.origin)
+      .send({.target = url.target,
+             .headers = {{"User-Agent", "jobdock"},
+                         {"Content-Type", "application/json; charset=utf-8"},
+                         {"Connection", "Close"}},
+             .body = body,
+             .max_reply_bytes = 4096},
+            [&] { return stop.stop_requested(); });
+} catch (const std::exception& error) {
+  throw Undelivered(error.what());
+}
+
+Millis pause_asked(const http::Reply& reply) {
+  return std::min<Millis>(reply.retry_after.value_or(0s), 10min);
+}
+
 // A server may quote what it was sent.
 std::string without_secrets(std::string text, const AlertChannel& channel) {
   constexpr size_t shortest_token = 8;
-  const std::string target = request_target(channel.url);
+  const std::string target = http::Url(channel.url).target;
   if (!channel.secret.empty()) Poco::replaceInPlace(text, channel.secret, std::string("..."));
   if (target.size() > 1) Poco::replaceInPlace(text, target, std::string("..."));
   for (const std::string& part : Poco::StringTokenizer(target, "/?&")) {
@@ -95,13 +113,13 @@ std::string text_at(const Json& answer, const char* key) {
 }
 
 // An incoming webhook answers "ok". A workflow answers {"ok":true}, or nothing if it is of the older kind.
-void check_slack_reply(const WebhookReply& reply, const AlertChannel& channel) {
+void check_slack_reply(const http::Reply& reply, const AlertChannel& channel) {
   const std::string body = Poco::trim(reply.body);
   const bool is_ok =
       body.empty() || body == "ok" || text_at(Json::parse(body, nullptr, false), "ok") == "true";
-  if (reply.is_success() && is_ok) return;
+  if (reply.ok() && is_ok) return;
   throw Undelivered(cat("it answered ", reply.status, " ", quote(without_secrets(body, channel))),
-                    reply.retry_after);
+                    pause_asked(reply));
 }
 
 // For how long a robot refuses everything, once it has answered that it got too much.
@@ -112,21 +130,21 @@ Millis blocked_for(Format format, std::optional<int64_t> code) {
 }
 
 // These answer 200 to a message that they refuse.
-void check_robot_reply(const WebhookReply& reply, const AlertChannel& channel) {
+void check_robot_reply(const http::Reply& reply, const AlertChannel& channel) {
   const Json answer = Json::parse(reply.body, nullptr, false);
   const auto [code_key, reason_key] = channel.format != Format::feishu ? std::pair{"errcode", "errmsg"}
                                       : answer.contains("code")        ? std::pair{"code", "msg"}
                                                                 : std::pair{"StatusCode", "StatusMessage"};
   const std::optional<int64_t> code = parse_integer(text_at(answer, code_key));
-  if (reply.is_success() && code == 0) return;
+  if (reply.ok() && code == 0) return;
   std::string fault = cat("it answered ", reply.status);
   if (code.value_or(0) != 0) {
     fault += cat(" with error ", code.value_or(0), " ",
                  quote(without_secrets(text_at(answer, reason_key), channel)));
-  } else if (reply.is_success()) {
+  } else if (reply.ok()) {
     fault += R"(, but not as that "format" does; check the URL and the format)";
   }
-  throw Undelivered(fault, std::max(reply.retry_after, blocked_for(channel.format, code)));
+  throw Undelivered(fault, std::max(pause_asked(reply), blocked_for(channel.format, code)));
 }
 
 }  // namespace
@@ -143,20 +161,21 @@ Millis spacing_of(const AlertChannel& channel) {
   return 0s;
 }
 
-AlertMessage compose(std::span<const Notice> notices, const AlertChannel& channel, const AlertOrigin& origin) {
+AlertMessage compose(std::span<const Notice> notices, const AlertChannel& channel,
+                     const AlertOrigin& origin) {
   if (channel.format == Format::json) return {dump(plain_body(notices.front(), origin)), 1};
   const ChatText chat = chat_text(notices, origin, channel.format);
   return {dump(chat_body(chat.text, channel)), chat.notices};
 }
 
 void deliver(const AlertMessage& message, const AlertChannel& channel, const std::stop_token& stop) {
-  const WebhookReply reply = post_json(url_of(channel), message.body, stop);
+  const http::Reply reply = post(http::Url(url_of(channel)), message.body, stop);
   if (channel.format == Format::slack) {
     check_slack_reply(reply, channel);
   } else if (channel.format != Format::json) {
     check_robot_reply(reply, channel);
-  } else if (!reply.is_success()) {
-    throw Undelivered(cat("it answered ", reply.status), reply.retry_after);
+  } else if (!reply.ok()) {
+    throw Undelivered(cat("it answered ", reply.status), pause_asked(reply));
   }
 }
 

@@ -40,7 +40,7 @@ class DepthSlope {
   std::deque<Step> steps_;  // newest first
 };
 
-// What the keeper of the watch tells all readers. A queue that is empty has none.
+// What the leader tells all readers. A queue that is empty has none.
 struct DepthSlopes {
   int64_t time_ms = 0;
   ByName<double> queues;

@@ -25,7 +25,7 @@ void FleetMonitor::take_turn(const LeadTurn& turn, const Bindings& bindings) {
   if (turn.follows_a_gap()) incidents_.forget_those_not_firing();
   const Incidents::News news =
       incidents_.judge(bindings.alerts.rules, read, turn.now_ms, bindings.alerts.channels);
-  // Saving comes first, and fails for a host that has lost the watch. So only one host tells of an incident.
+  // Saving comes first, and fails for a host that has lost the lead. So only one host tells of an incident.
   save_with(news.notices);
   news.write_to(log_);
   sender_.post(news.notices);

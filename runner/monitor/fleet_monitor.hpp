@@ -1,4 +1,4 @@
-// The duty of the host that keeps the watch: samples the queues, and judges the rules for all hosts.
+// The duty of the host that leads the monitoring: samples the queues, and judges the rules for all hosts.
 #pragma once
 
 #include <string>
@@ -12,11 +12,11 @@ namespace jobdock::runner {
 // Every call throws Outage or LeadLost, after which the object is of no more use: Redis has the truth.
 class FleetMonitor {
  public:
-  // Goes on from where the last keeper was, and sends what that one could not.
+  // Goes on from where the last leader was, and sends what that one could not.
   FleetMonitor(Redis& redis, const std::string& leader, AlertSender& sender, const Log& log);
 
   void take_turn(const LeadTurn& turn, const Bindings& bindings);
-  // Tells Redis what is still to be sent, so that the next keeper sends no more than that.
+  // Tells Redis what is still to be sent, so that the next leader sends no more than that.
   void save() { save_with({}); }
 
  private:

@@ -26,7 +26,7 @@ class Exposition {
   void histogram(std::string_view name, std::string_view help) { begin(name, "histogram", help); }
 
   void add(std::string_view labels, int64_t value) { add_line("", labels, cat(value)); }
-  void add_seconds(std::string_view labels, double seconds) { add_line("", labels, decimal(seconds, 6)); }
+  void add_real(std::string_view labels, double value) { add_line("", labels, decimal(value, 6)); }
   void add(std::string_view labels, const Histogram& histogram) {
     int64_t count = 0;
     for (size_t at = 0; at <= Histogram::bounds.size(); ++at) {
@@ -92,7 +92,7 @@ void add_queues(Exposition& out, SharedFigures& shared) {
   });
   out.gauge("queue_oldest_wait_seconds", "How long the oldest job that is due has waited.");
   each_queue([&](const std::string& name, const QueueFigures& queue) {
-    out.add_seconds(name, static_cast<double>(queue.oldest_ms) / 1000);
+    out.add_real(name, static_cast<double>(queue.oldest_ms) / 1000);
   });
   out.gauge("queue_paused", "1 if the queue is paused.");
   each_queue(
@@ -141,6 +141,31 @@ void add_jobs(Exposition& out, const Counters& counters, const Bindings& binding
   for (const auto& [labels, attempts] : jobs) out.add(labels, attempts.runs);
 }
 
+void add_handlers(Exposition& out, const HandlerMetrics::All& all) {
+  const auto each_job = [&](const auto& add) {
+    for (const auto& [queue, jobs] : all) {
+      for (const auto& [job, metrics] : jobs)
+        add(cat(label("queue", queue), ",", label("job_name", job)), metrics);
+    }
+  };
+  out.counter("handler_count_total", "What handlers on this host have counted, by job.count().");
+  each_job([&](const std::string& job, const HandlerMetrics::OfJob& metrics) {
+    for (const auto& [name, figure] : metrics.figures) {
+      if (figure.count) out.add_real(cat(job, ",", label("name", name)), *figure.count);
+    }
+  });
+  out.histogram("handler_time_seconds", "What handlers on this host have timed, by job.time().");
+  each_job([&](const std::string& job, const HandlerMetrics::OfJob& metrics) {
+    for (const auto& [name, figure] : metrics.figures) {
+      if (figure.timings) out.add(cat(job, ",", label("name", name)), *figure.timings);
+    }
+  });
+  out.counter("handler_dropped_total",
+              "Counts and timings that were dropped, as their job had too many names.");
+  each_job(
+      [&](const std::string& job, const HandlerMetrics::OfJob& metrics) { out.add(job, metrics.dropped); });
+}
+
 void add_faults(Exposition& out, const PluginFaults& faults) {
   for (const auto& [plugin, tally] : faults.tally(never)) out.add(label("plugin", plugin), tally.total);
 }
@@ -170,6 +195,7 @@ std::string format_metrics(Redis& redis, const Monitor& monitor, bool ready) {
   out.add("", shared ? 1 : 0);
   if (shared) add_shared(out, std::move(*shared), *bindings);
   add_jobs(out, monitor.counters(), *bindings);
+  add_handlers(out, monitor.counters().handlers.all());
   out.counter("worker_crashes_total", "Worker processes on this host that crashed or failed to start.");
   add_faults(out, monitor.counters().crashes);
   out.counter("plugin_rollbacks_total", "Rollbacks on this host, by a command or of a failing canary.");

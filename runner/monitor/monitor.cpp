@@ -14,10 +14,10 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Millis turn_interval = 1s;
-// With the next host's turn on top, a keeper's death leaves a gap of four seconds at most.
+// With the next host's turn on top, a leader's death leaves a gap of four seconds at most.
 constexpr Millis lead_length = 3s;
 constexpr Millis time_for_last_notices = 2s;
-// Without Redis, hosts cannot agree on who tells. The last keeper does; but it may have gone down with
+// Without Redis, hosts cannot agree on who tells. The last leader does; but it may have gone down with
 // Redis, so the others do too if the outage lasts.
 constexpr Millis follower_delay = 5min;
 
@@ -47,7 +47,7 @@ Monitor::~Monitor() {
     fleet_monitor_->save();
     leave_lead(redis_, id_);
   } catch (const std::runtime_error&) {
-    // The watch runs out by itself.
+    // The lead runs out by itself.
   }
 }
 
@@ -88,7 +88,7 @@ void Monitor::lead_if_free(const Bindings& bindings) {
   another_leads_ = !turn;
   if (!turn || !turn->continued) {
     fleet_monitor_.reset();
-    // Another keeper has had them. Sent from here too, a `firing` could come after that one's `recovered`.
+    // Another leader has had them. Sent from here too, a `firing` could come after that one's `recovered`.
     sender_.withdraw([](const Notice& notice) { return !is_about_redis(notice.incident); });
   }
   if (!turn) return;

@@ -1,4 +1,4 @@
-// A host's share of monitoring. Each second it takes its own pulse, and the watch if that is free.
+// A host's share of monitoring. Each second it measures itself, and takes the lead if that is free.
 #pragma once
 
 #include <mutex>
@@ -18,7 +18,7 @@ class Monitor {
           const Log& log);
   Monitor(const Monitor&) = delete;
   Monitor& operator=(const Monitor&) = delete;
-  // Takes a moment to send its last notices, and leaves the rest to the next keeper of the watch.
+  // Takes a moment to send its last notices, and leaves the rest to the next leader.
   ~Monitor();
 
   // As JSON, for the host's description.

@@ -36,7 +36,7 @@ struct Notice {
   Incident incident;
 };
 
-// What the next keeper of the watch needs to go on.
+// What the next leader needs to go on.
 struct AlertState {
   std::vector<Incident> incidents;
   std::vector<Notice> unsent;

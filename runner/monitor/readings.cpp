@@ -50,8 +50,8 @@ Reading read_surge(const AlertRule& rule, const QueueFigures& queue, const Queue
           .text = cat(backlog_of(queue), "; ", format_duration(rule.window), " ago it had ", *before)};
 }
 
-std::optional<Reading> read_queue(const AlertRule& rule, const QueueFigures& queue, const QueueSamples& samples,
-                                  const FleetFigures& fleet) {
+std::optional<Reading> read_queue(const AlertRule& rule, const QueueFigures& queue,
+                                  const QueueSamples& samples, const FleetFigures& fleet) {
   const bool is_inbox = queue.name == inbox_name;
   const auto throughput = [&] {
     return Throughput::since(samples.history.at(queue.name), samples.now_ms - rule.window.count());

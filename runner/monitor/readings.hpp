@@ -23,7 +23,7 @@ struct Reading {
 // A subject that is left out is in order. Nothing at all means that nobody can tell now.
 using Readings = std::optional<std::vector<Reading>>;
 
-// For the keeper of the watch. It has nothing to say of Redis, which each host judges for itself.
+// For the leader. It has nothing to say of Redis, which each host judges for itself.
 Readings read_rule(const std::string& name, const AlertRule& rule, const QueueSamples& samples,
                    const FleetFigures& fleet);
 

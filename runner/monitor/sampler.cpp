@@ -27,8 +27,7 @@ const QueueSamples& Sampler::take(const LeadTurn& turn, const Names& declared) {
                               [this](const QueueFigures& queue) { return is_at_rest(queue); });
   const Millis elapsed = turn.follows_a_gap() ? Millis(0) : turn.elapsed;
   const HistoryPoints latest = record_history(redis_, leader_, turn.now_ms, elapsed, active);
-  for (size_t at = 0; at < active.size(); ++at)
-    put_latest(samples_.history[active[at].name], latest.at(at));
+  for (size_t at = 0; at < active.size(); ++at) put_latest(samples_.history[active[at].name], latest.at(at));
 
   measure_slopes(turn, queues);
   samples_.now_ms = turn.now_ms;

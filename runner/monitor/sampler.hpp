@@ -1,4 +1,4 @@
-// Writes the history, and the slopes of the depths. Only the host that keeps the watch has one.
+// Writes the history, and the slopes of the depths. Only the leader has one.
 #pragma once
 
 #include <string>

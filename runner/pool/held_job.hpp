@@ -17,7 +17,7 @@
 
 namespace jobdock::runner {
 
-// How long jobs have lately taken, and so how many make a run that is worth one hop.
+// How long jobs have lately taken, and so how many make an assignment that is worth one hop.
 class RunTimeEstimate {
  public:
   static constexpr Nanos assignment_time = Millis(2);
@@ -34,8 +34,10 @@ class RunTimeEstimate {
 
   // Until one has been timed, jobs count as slow.
   Nanos mean() const { return known_ ? std::max(mean_, Nanos(1)) : assignment_time; }
-  size_t assignment_size() const { return std::clamp<size_t>(assignment_time / mean(), 1, max_assigned_jobs); }
-  // How many jobs so many busy workers get through in the time of one run.
+  size_t assignment_size() const {
+    return std::clamp<size_t>(assignment_time / mean(), 1, max_assigned_jobs);
+  }
+  // How many jobs so many busy workers get through in the time of one assignment.
   size_t throughput(int workers) const { return known_ ? workers * assignment_time / mean() : 0; }
 
  private:
@@ -80,7 +82,7 @@ struct HeldJob {
   std::shared_ptr<JobKind> kind;
 
   std::string idempotency_key;  // as its handler sees it
-  std::string scoped_key;            // the key that it holds in Redis, which adds the scope
+  std::string scoped_key;       // the key that it holds in Redis, which adds the scope
   Millis key_ttl{0};
 
   Instant waiting_since = never;

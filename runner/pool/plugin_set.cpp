@@ -25,7 +25,6 @@ bool fails_clearly_more(const VersionStats& canary, const VersionStats& active) 
   return failures / runs - other_failures / other_runs > min_standard_errors * standard_error;
 }
 
-
 std::string describe_change(const DeployedPlugin& before, const DeployedPlugin& after) {
   if (after.canary) {
     return cat("runs ", after.canary->label(), " as a canary on ", after.percent, "% of its jobs, beside ",
@@ -102,7 +101,8 @@ std::vector<std::string> describe_changes(const PluginSet& before, const PluginS
   return lines;
 }
 
-std::vector<std::string> unmet_needs(const Bindings& bindings, const Names& queues, const PluginSet& plugins) {
+std::vector<std::string> unmet_needs(const Bindings& bindings, const Names& queues,
+                                     const PluginSet& plugins) {
   std::vector<std::string> needs;
   std::vector<std::string_view> provided;
   for (const auto& [name, deployed] : plugins) {

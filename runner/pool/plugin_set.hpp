@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,8 +11,8 @@
 
 #include "channel/protocol.hpp"
 #include "config/bindings.hpp"
-#include "deploy/plugin_copy.hpp"
 #include "model/units.hpp"
+#include "system/descriptor.hpp"
 
 namespace jobdock::runner {
 
@@ -40,6 +41,14 @@ class VersionStats {
 
 // Why a canary must be rolled back, if it must.
 std::optional<std::string> rollback_reason(const VersionStats& canary, const VersionStats& active);
+
+// The private copy of a plugin's file. While one lives, no host removes that file.
+struct PluginCopy {
+  std::string sha256;
+  std::filesystem::path path;
+  Descriptor lock;
+  bool has_libraries = false;
+};
 
 // A plugin file that has loaded.
 struct PluginVersion {

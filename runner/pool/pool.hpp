@@ -51,7 +51,7 @@ class Pool {
   int workers() const { return workers_; }
   // Why the queue cannot move; empty if it can.
   std::string stall_reason() const;
-  // Since when it has had jobs that it cannot settle; `never` if it has none.
+  // Since when it has had jobs that it cannot acknowledge; `never` if it has none.
   Instant stuck_since() const { return std::min(cut_off_since_.load(), turn_started_.load()); }
 
  private:

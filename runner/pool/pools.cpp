@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "deploy/probe.hpp"
+#include "model/errors.hpp"
 #include "model/text.hpp"
 
 namespace jobdock::runner {
@@ -30,7 +30,8 @@ Pool::Failures Pools::prepare(const PoolPlan& plan, const Names& queues) {
     // All exist before any starts workers, which take whatever descriptors are left.
     for (PoolContext context = context_; const std::string& queue : queues) {
       context.queue = queue;
-      prepared_.emplace(queue, serving_.contains(queue) ? serving_.at(queue) : std::make_shared<Pool>(context));
+      prepared_.emplace(queue,
+                        serving_.contains(queue) ? serving_.at(queue) : std::make_shared<Pool>(context));
     }
     for (const auto& [queue, pool] : prepared_) answers[queue] = pool->prepare(plan);
   }

@@ -30,7 +30,7 @@ class Pools {
   bool are_in_touch_with_redis() const;
   // Why a queue cannot move; "" if all can.
   std::string stall_reason() const;
-  // The earliest time after `after` since which a pool has had jobs that it cannot settle, or `never`.
+  // The earliest time after `after` since which a pool has had jobs that it cannot acknowledge, or `never`.
   Instant stuck_since(Instant after) const;
   void wake() const;
 

@@ -1,20 +1,56 @@
 #include "redis/connection.hpp"
 
-#include <Poco/Net/StreamSocket.h>
 #include <Poco/Redis/RedisStream.h>
 #include <Poco/Redis/Type.h>
-#include <poll.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
+#include <jobdock/detail/socket.hpp>
 
-#include "redis/socket.hpp"
+#include "model/errors.hpp"
+#include "model/text.hpp"
+#include "system/files.hpp"
 
 namespace jobdock::runner {
 namespace {
 
 namespace resp = Poco::Redis;
+using detail::SocketError;
+
+detail::Deadline within(Millis time) {
+  return {Clock::now() + time};
+}
+
+detail::Socket connect_to(const ServerAddress& address) {
+  using Poco::Net::SocketAddress;
+  if (address.file.empty()) {
+    // A slow name server does not count against the time to connect.
+    const SocketAddress resolved(address.host, address.port);
+    return {resolved, within(std::chrono::seconds(2))};
+  }
+  // A socket address holds about 100 bytes, and a data folder's path can be longer.
+  const Descriptor file = open_file(address.file, O_PATH);
+  return detail::Socket(
+      Poco::Net::StreamSocket(SocketAddress(SocketAddress::UNIX_LOCAL, cat("/proc/self/fd/", file.get()))));
+}
+
+// Call it while an exception is being handled.
+[[noreturn]] void throw_outage(const std::string& server) {
+  const auto outage = [&](std::string_view cause) {
+    return Outage(cat("cannot reach Redis at ", server, ": ", cause));
+  };
+  try {
+    throw;
+  } catch (const SocketError& error) {
+    throw outage(error.what());
+  } catch (const Poco::Exception& error) {
+    throw outage(error.displayText());
+  } catch (const std::system_error& error) {
+    throw outage(error.code().message());
+  }
+}
 
 // Poco::Redis::Array would copy every word four times, on its way through a string stream.
 std::string encode(const std::vector<Words>& commands) {
@@ -70,36 +106,62 @@ Reply read_reply(resp::RedisInputStream& input) {
 // Stands in for Poco's 1 KiB read buffer, which takes a system call for every few jobs.
 class Connection::Stream : public std::streambuf {
   Poco::Net::StreamSocket never_opened_;  // Poco's stream cannot be made without one
+  std::optional<detail::TlsContext> tls_;
 
  public:
-  explicit Stream(const ServerAddress& address) : socket(address, timeout), input(never_opened_) {
+  explicit Stream(const ServerAddress& address) : socket(connect_to(address)), input(never_opened_) {
+    if (address.tls) start_tls(address.host, *address.tls);
     static_cast<std::ios&>(input).rdbuf(this);
-    // So that the socket's Outage passes through.
+    // So that the socket's errors pass through.
     input.exceptions(std::ios::badbit | std::ios::failbit | std::ios::eofbit);
   }
 
-  Socket socket;
+  detail::Socket socket;
   resp::RedisInputStream input;
 
  private:
+  // Each connection reads the files anew, so that they can be replaced while the program runs.
+  void start_tls(const std::string& host, const TlsFiles& files) {
+    detail::TlsContext& context = tls_.emplace(host, files.ca, files.cert, files.key);
+    try {
+      socket.start_tls(context, within(timeout));
+    } catch (const SocketError& error) {
+      throw SocketError(cat(
+          error.what(),
+          context.refusal() != nullptr
+              ? "; the URL needs a host that the certificate names, and ?ca=FILE for an authority of your own"
+              : " in the TLS handshake; is this its TLS port?"));
+    }
+  }
+
   int_type underflow() override {
-    setg(buffer_.data(), buffer_.data(), buffer_.data() + socket.receive(buffer_.data(), buffer_.size()));
+    const size_t size = socket.receive(buffer_.data(), static_cast<int>(buffer_.size()), within(timeout));
+    if (size == 0) throw SocketError("the connection was closed");
+    setg(buffer_.data(), buffer_.data(), buffer_.data() + size);
     return traits_type::to_int_type(buffer_[0]);
   }
 
   std::array<char, 32768> buffer_;  // left uninitialized, so that an idle connection costs no memory
 };
 
-Connection::Connection(const ServerAddress& address) : stream_(std::make_unique<Stream>(address)) {}
+Connection::Connection(const ServerAddress& address) try
+    : server_(address.describe()), stream_(std::make_unique<Stream>(address)) {
+} catch (...) {
+  throw_outage(address.describe());
+}
 
 Connection::~Connection() = default;
 
-void Connection::send(const std::vector<Words>& commands) {
-  stream_->socket.send(encode(commands));
+void Connection::send(const std::vector<Words>& commands) try {
+  const std::string bytes = encode(commands);
+  for (std::string_view rest = bytes; !rest.empty();)
+    rest.remove_prefix(stream_->socket.send_some(rest, within(timeout)));
+} catch (...) {
+  throw_outage(server_);
 }
 
-Reply Connection::receive() try { return read_reply(stream_->input); } catch (const Poco::Exception& error) {
-  stream_->socket.fail(error.displayText());
+Reply Connection::receive() try { return read_reply(stream_->input); } catch (...) {
+  throw_outage(server_);
 }
 
 int Connection::fd() const {
@@ -107,8 +169,7 @@ int Connection::fd() const {
 }
 
 bool Connection::has_input() const {
-  pollfd probe{fd(), POLLIN, 0};
-  return has_buffered_input() || poll(&probe, 1, 0) > 0;
+  return stream_->in_avail() > 0 || stream_->socket.has_input();
 }
 
 bool Connection::has_buffered_input() const {

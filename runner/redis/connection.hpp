@@ -52,6 +52,7 @@ class Connection {
  private:
   class Stream;
 
+  std::string server_;  // for messages
   std::unique_ptr<Stream> stream_;
 };
 

@@ -163,7 +163,7 @@ void Locator::learn_nodes(const Link& link, const Endpoint& node) {
   nodes_ = std::move(nodes);
 }
 
-// Returns the era in which `primary` holds the namespace.
+// Returns the generation in which `primary` holds the namespace.
 uint64_t Locator::adopt_primary(const Endpoint& primary) {
   const std::scoped_lock lock(mutex_);
   if (primary_ && *primary_ != primary) ++generation_;

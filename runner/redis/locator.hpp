@@ -21,7 +21,7 @@ class Locator {
   // Throws Outage, or UnsupportedRedis.
   Link connect();
 
-  // Links of an earlier era may lead to a server that no longer holds the namespace.
+  // Links of an earlier generation may lead to a server that no longer holds the namespace.
   uint64_t generation() const { return generation_; }
   void next_generation() { ++generation_; }
 

@@ -43,7 +43,7 @@ Reply Redis::command(Words words, const std::stop_token& stop) {
   return reply;
 }
 
-Reply Redis::run(const Script& script, Words arguments) {
+Reply Redis::run(const LuaScript& script, Words arguments) {
   std::vector<Call> calls;
   calls.push_back({script, std::move(arguments)});
   return std::move(run_all(std::move(calls)).front());
@@ -118,7 +118,7 @@ Reply Redis::ask(const Link& link, const Words& words, const std::stop_token& st
 }
 
 // Sends a call again for as long as its error says that it did not run, and that it soon can.
-Reply Redis::resend(Link& link, Words& words, Reply reply, const Script* script,
+Reply Redis::resend(Link& link, Words& words, Reply reply, const LuaScript* script,
                     const std::stop_token& stop) {
   const Instant deadline = Clock::now() + migration_timeout;
   for (Millis pause{0};; reply = ask(link, words, stop)) {

@@ -11,7 +11,6 @@
 
 #include "model/errors.hpp"
 #include "redis/connection.hpp"
-#include "store/scripts.hpp"
 
 namespace jobdock::runner {
 
@@ -28,12 +27,17 @@ struct RedisFull : Outage {
   using Outage::Outage;
 };
 
+struct LuaScript {
+  std::string source;
+  std::string sha1;
+};
+
 // One namespace, on whichever server holds it, through a pool of connections. Thread-safe. A call that Redis
 // does not carry out throws Outage. No call runs twice: one whose connection broke may or may not have run.
 class Redis {
  public:
   struct Call {
-    const Script& script;
+    const LuaScript& script;
     Words arguments;
   };
 
@@ -53,7 +57,7 @@ class Redis {
   // For a command that blocks for under Connection::timeout. A stop request ends it with an Outage.
   Reply command(Words words, const std::stop_token& stop);
 
-  Reply run(const Script& script, Words arguments = {});
+  Reply run(const LuaScript& script, Words arguments = {});
   // In one round trip, but not as one step, and not always in order.
   std::vector<Reply> run_all(std::vector<Call> calls);
 
@@ -69,7 +73,7 @@ class Redis {
   void give_back(Link link);
   void drop_idle();
   Reply ask(const Link& link, const Words& words, const std::stop_token& stop);
-  Reply resend(Link& link, Words& words, Reply reply, const Script* script, const std::stop_token& stop);
+  Reply resend(Link& link, Words& words, Reply reply, const LuaScript* script, const std::stop_token& stop);
 
   std::string prefix_;
   std::shared_ptr<Locator> locator_;

@@ -9,7 +9,7 @@
 namespace jobdock::runner {
 namespace {
 
-constexpr Millis poll_interval{100};
+constexpr Millis sentinel_interval{100};
 
 }  // namespace
 
@@ -50,7 +50,7 @@ Endpoint Sentinels::ask(const Link& sentinel) const {
 
 void Sentinels::poll(const std::stop_token& stop) {
   const auto next_round = [&] {
-    sleep_for(stop, poll_interval);
+    sleep_for(stop, sentinel_interval);
     return !stop.stop_requested();
   };
   while (next_round()) {

@@ -3,6 +3,7 @@
 #include "model/text.hpp"
 #include "model/wire.hpp"
 #include "sql/page.hpp"
+#include "store/scripts.hpp"
 #include "store/work_list.hpp"
 
 namespace jobdock::runner {

@@ -173,7 +173,7 @@ std::vector<std::string> FailedJobs::errors_at_both_ends(const FailedFilter& fil
 
 std::vector<int64_t> FailedJobs::missing(const std::vector<int64_t>& ids) {
   if (ids.empty()) return {};
-  std::set<int64_t> sleep_for(ids.begin(), ids.end());
+  std::set<int64_t> rest(ids.begin(), ids.end());
   for (const int64_t id : this->ids({.ids = ids})) rest.erase(id);
   return {rest.begin(), rest.end()};
 }

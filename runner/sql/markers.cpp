@@ -2,6 +2,7 @@
 
 #include "model/text.hpp"
 #include "sql/page.hpp"
+#include "store/scripts.hpp"
 #include "system/machine.hpp"
 
 namespace jobdock::runner {

@@ -90,7 +90,6 @@ constexpr std::array outbox_migrations{Migration{
   data MEDIUMBLOB NOT NULL
 ) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin)"}};
 
-
 constexpr std::string_view create_schema_table = R"(CREATE TABLE IF NOT EXISTS jobdock_schema (
   name VARCHAR(64) NOT NULL PRIMARY KEY,
   version INT NOT NULL

@@ -4,7 +4,7 @@
 
 namespace jobdock::runner {
 
-void AckBatch::add(const Ack& ack) {
+void AckList::add(const Ack& ack) {
   ++count_;
   const Record record = ack.record != nullptr ? *ack.record : Record();
   if (ack.kind != Ack::Kind::done || !ack.emitted.empty()) {
@@ -17,7 +17,7 @@ void AckBatch::add(const Ack& ack) {
   }
 }
 
-void AckBatch::add_done(const Ack& ack, const Record& record) {
+void AckList::add_done(const Ack& ack, const Record& record) {
   ++detailed_count_;
   WireWriter out(done_);
   out.put<6>(ack.token).put_text<2>(ack.key).put<6>(ack.keep_key.count());
@@ -25,13 +25,10 @@ void AckBatch::add_done(const Ack& ack, const Record& record) {
   out.put<6>(record.track.count()).put<2>(record.attempts + (ack.ran ? 1 : 0)).put_text<4>(ack.detail);
 }
 
-void AckBatch::add_other(const Ack& ack) {
+void AckList::add_other(const Ack& ack) {
   ++detailed_count_;
   WireWriter out(others_);
-  out.put<1>(static_cast<char>(ack.kind))
-      .put<6>(ack.token)
-      .put<1>(ack.ran)
-      .put<6>(ack.delay.count());
+  out.put<1>(static_cast<char>(ack.kind)).put<6>(ack.token).put<1>(ack.ran).put<6>(ack.delay.count());
   out.put_text<2>(ack.key).put<6>(ack.keep_key.count());
   out.put_text<4>(ack.payload).put_text<4>(ack.detail);
   out.put_text<1>(ack.follow_up_queue).put_text<4>(ack.follow_up).put<4>(ack.emitted.size());

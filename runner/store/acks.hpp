@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "model/record.hpp"
+#include "model/severity.hpp"
 
 namespace jobdock::runner {
 
 // Names a claimed job within its lease and queue. Tokens rise in the order of claiming.
 using Token = uint64_t;
 
-// What becomes of a held job.
+// An acknowledgement: what becomes of a held job.
 struct Ack {
   // acknowledge.lua knows these letters.
   enum class Kind : char {
@@ -37,10 +38,14 @@ struct Ack {
   std::string follow_up_queue;
   std::string follow_up;  // a record's body
   std::vector<std::string> emitted;
+
+  // Its line in the log, with the error that `detail` holds; none if the message is empty.
+  std::string_view message;
+  Severity severity = Severity::info;
 };
 
-// The endings of one call of acknowledge.lua, encoded.
-class AckBatch {
+// The acks of one call of acknowledge.lua, encoded.
+class AckList {
  public:
   void add(const Ack& ack);
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "store/scripts.hpp"
+
 namespace jobdock::runner {
 namespace {
 

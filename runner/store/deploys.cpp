@@ -1,5 +1,7 @@
 #include "store/deploys.hpp"
 
+#include "store/scripts.hpp"
+
 namespace jobdock::runner {
 
 void Mailbox::post(const std::string& text) const {

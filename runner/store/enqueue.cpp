@@ -6,6 +6,7 @@
 #include "model/ids.hpp"
 #include "model/text.hpp"
 #include "model/wire.hpp"
+#include "store/scripts.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -22,15 +23,15 @@ const Script& enqueue_past_limit() {
 }
 
 // Then it is sent once and copied by the script, so that a sender's memory does not grow with the listeners.
-bool shares_data(const EnqueueBatch::Entry& entry) {
-  return entry.jobs.size() > 1 && std::ranges::all_of(entry.jobs, [&](const EnqueueBatch::Job& job) {
+bool shares_data(const Submission::Entry& entry) {
+  return entry.jobs.size() > 1 && std::ranges::all_of(entry.jobs, [&](const Submission::Job& job) {
            const std::string_view first = entry.jobs.front().record.data;
            return job.record.data.data() == first.data() && job.record.data.size() == first.size();
          });
 }
 
-EnqueueBatch::Result read_repeats(std::string_view repeats) {
-  EnqueueBatch::Result result;
+Submission::Result read_repeats(std::string_view repeats) {
+  Submission::Result result;
   for (WireReader in(repeats); !in.at_end();) {
     const size_t index = in.get<4>();
     (in.get<1, char>() == 'm' ? result.handed_before : result.duplicates).push_back(index);
@@ -53,7 +54,7 @@ bool commit(Redis& redis, const std::string& id, size_t strings, const std::stri
 
 }  // namespace
 
-void EnqueueBatch::add(const Entry& entry) {
+void Submission::add(const Entry& entry) {
   const Cut start = cuts_.empty() ? Cut() : cuts_.back();
   if (jobs_ - start.jobs >= part_jobs || bytes() - start.bytes >= part_bytes) cuts_.push_back(cut());
   ++entry_count_;
@@ -73,16 +74,16 @@ void EnqueueBatch::add(const Entry& entry) {
   ++streak_.count;
 }
 
-bool EnqueueBatch::is_long() const {
+bool Submission::is_long() const {
   return jobs_ > max_parts_at_once * part_jobs || bytes() > max_parts_at_once * part_bytes;
 }
 
-EnqueueBatch::Cut EnqueueBatch::cut() {
+Submission::Cut Submission::cut() {
   end_streak();
   return {entry_count_, entries_.size(), bodies_.size(), jobs_, bytes()};
 }
 
-void EnqueueBatch::add_bodies(const Entry& entry) {
+void Submission::add_bodies(const Entry& entry) {
   const bool is_shared = shares_data(entry);
   if (is_shared) bodies_.emplace_back(entry.jobs.front().record.data);
   for (const Job& job : entry.jobs) {
@@ -92,11 +93,11 @@ void EnqueueBatch::add_bodies(const Entry& entry) {
   }
 }
 
-void EnqueueBatch::end_streak() {
+void Submission::end_streak() {
   if (streak_.count > 0) write({.jobs = {{streak_.queue, streak_.delay}}}, std::exchange(streak_.count, 0));
 }
 
-void EnqueueBatch::write(const Entry& entry, size_t count) {
+void Submission::write(const Entry& entry, size_t count) {
   WireWriter out(entries_);
   out.put<4>(count).put_text<1>(entry.marker).put_text<1>(entry.event).put_text<1>(entry.event_id);
   out.put<6>(entry.dedupe.count()).put<6>(entry.track.count()).put<1>(entry.revived);
@@ -108,14 +109,14 @@ void EnqueueBatch::write(const Entry& entry, size_t count) {
   }
 }
 
-EnqueueBatch::Result EnqueueBatch::submit(Redis& redis, const Conditions& conditions) && {
+Submission::Result Submission::submit(Redis& redis, const Conditions& conditions) && {
   // What notes that a source has handed its messages over must be written as they are accepted.
   const bool has_source = has_markers_ || conditions.inbox != nullptr || conditions.bookmark != nullptr;
   return is_long() && !cuts_.empty() && !has_source ? submit_in_parts(redis, conditions.revision)
                                                     : submit_whole(redis, conditions);
 }
 
-EnqueueBatch::Result EnqueueBatch::submit_whole(Redis& redis, const Conditions& conditions) {
+Submission::Result Submission::submit_whole(Redis& redis, const Conditions& conditions) {
   static const Script within_limit("enqueue", Script::Access::produce);
   end_streak();
   // The terms come last, so that the bodies need not move.
@@ -133,7 +134,7 @@ EnqueueBatch::Result EnqueueBatch::submit_whole(Redis& redis, const Conditions& 
   return read_repeats(reply[0].text);
 }
 
-EnqueueBatch::Result EnqueueBatch::submit_in_parts(Redis& redis, const std::string& revision) {
+Submission::Result Submission::submit_in_parts(Redis& redis, const std::string& revision) {
   const std::string id = IdSource().id();
   try {
     if (!commit(redis, id, store_parts(redis, id), revision)) return {Result::Kind::routes_changed};
@@ -146,7 +147,7 @@ EnqueueBatch::Result EnqueueBatch::submit_in_parts(Redis& redis, const std::stri
   return read_repeats(redis.command({"GETDEL", redis.key("repeats:" + id)}).text);
 }
 
-size_t EnqueueBatch::store_parts(Redis& redis, const std::string& id) {
+size_t Submission::store_parts(Redis& redis, const std::string& id) {
   static const Script script("store_part", Script::Access::produce);
   cuts_.push_back(cut());
   Cut start;

@@ -14,7 +14,7 @@ namespace jobdock::runner {
 
 // Jobs that enter Redis together, all or none. If they would keep one script busy for long, they are stored
 // in parts, accepted in one step, and then queued part by part: by the sender, or by a host if it dies.
-class EnqueueBatch {
+class Submission {
  public:
   struct Job {
     std::string_view queue;
@@ -110,7 +110,7 @@ class EnqueueBatch {
   bool passes_limit_ = false;
 };
 
-// Queues one part of an admission that has been accepted, and returns that admission's id, if there is one.
+// Queues one part of a submission that has been accepted, and returns that submission's id, if there is one.
 std::optional<std::string> queue_committed_part(Redis& redis);
 
 // Empty if it was never set.

@@ -5,6 +5,7 @@
 #include "model/text.hpp"
 #include "model/wire.hpp"
 #include "store/monitor_lead.hpp"
+#include "store/scripts.hpp"
 
 namespace jobdock::runner {
 namespace {

@@ -49,7 +49,7 @@ using HistoryPoints = std::vector<HistoryPoint>;
 QueueFigures inbox_figures(Redis& redis);
 
 // Adds one sample of each to every span, and returns the finest span's latest point for each. `elapsed` is
-// the time since the last sample, or 0 after a gap. Throws LeadLost unless `keeper` has the watch.
+// the time since the last sample, or 0 after a gap. Throws LeadLost unless `leader` has the lead.
 HistoryPoints record_history(Redis& redis, const std::string& leader, int64_t now_ms, Millis elapsed,
                              const std::vector<QueueFigures>& queues);
 

@@ -1,6 +1,7 @@
 #include "store/leases.hpp"
 
 #include "model/text.hpp"
+#include "store/scripts.hpp"
 
 namespace jobdock::runner {
 namespace {

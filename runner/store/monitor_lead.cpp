@@ -1,6 +1,7 @@
 #include "store/monitor_lead.hpp"
 
 #include "model/text.hpp"
+#include "store/scripts.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -37,11 +38,6 @@ std::string load_slopes(Redis& redis) {
 
 void save_slopes(Redis& redis, const std::string& leader, const std::string& slopes) {
   if (!set_lead_field(redis, leader, "slopes", slopes)) throw LeadLost();
-}
-
-int64_t read_clock_ms(Redis& redis) {
-  const Reply time = redis.command({"TIME"});
-  return parse_integer(time[0].text).value() * 1000 + parse_integer(time[1].text).value() / 1000;
 }
 
 }  // namespace jobdock::runner

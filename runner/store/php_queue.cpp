@@ -7,6 +7,7 @@
 #include "model/ids.hpp"
 #include "model/text.hpp"
 #include "model/wire.hpp"
+#include "store/scripts.hpp"
 #include "system/loop.hpp"
 
 namespace jobdock::runner {
@@ -22,7 +23,6 @@ std::string spell_key(const Import::Source& source, bool braces, std::string_vie
 std::vector<bool> brace_styles(const Import::Source& source) {
   return source.laravel ? std::vector{false} : std::vector{true, false};
 }
-
 
 constexpr std::string_view delayed = ":delayed";
 

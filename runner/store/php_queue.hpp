@@ -9,6 +9,7 @@
 
 #include "config/bindings.hpp"
 #include "redis/redis.hpp"
+#include "store/scripts.hpp"
 
 namespace jobdock::runner {
 
@@ -30,7 +31,7 @@ struct PhpBatchPlan {
   std::vector<size_t> passed;
 
   std::string encode() const;
-  // An empty text is the handover of no batch.
+  // An empty text is the plan of no batch.
   static PhpBatchPlan decode(std::string_view text);
 };
 

@@ -4,6 +4,7 @@
 
 #include "config/routes_codec.hpp"
 #include "model/text.hpp"
+#include "store/scripts.hpp"
 
 namespace jobdock::runner {
 

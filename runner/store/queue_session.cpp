@@ -4,6 +4,7 @@
 
 #include "model/text.hpp"
 #include "model/wire.hpp"
+#include "store/scripts.hpp"
 #include "system/descriptor.hpp"
 
 namespace jobdock::runner {
@@ -38,7 +39,7 @@ std::vector<Token> QueueSession::open() {
   epoch_ = next_epoch(epoch_);
   generation_ = redis_.generation();
   // A script that Redis does not know yet is sent again, late. A claim would then overtake the jobs that the
-  // same exchange gives back, so Redis learns to settle now.
+  // same exchange gives back, so Redis learns to acknowledge now.
   redis_.run(acknowledge_script(), fenced({"", "", ""}));
   const Reply reply = redis_.run(script, fenced({}));
   check_fence(reply);
@@ -57,7 +58,8 @@ void QueueSession::close() {
 
 void QueueSession::subscribe() {
   subscription_ = redis_.subscribe(redis_.key("bell:" + queue_));
-  if (subscription_ && is_spare_descriptor(subscription_->fd() + descriptors_to_leave_)) subscription_.reset();
+  if (subscription_ && is_spare_descriptor(subscription_->fd() + descriptors_to_leave_))
+    subscription_.reset();
   if (subscription_ && subscription_->has_buffered_input()) read_notifications();
 }
 
@@ -67,7 +69,7 @@ void QueueSession::read_notifications() {
   } while (subscription_->has_buffered_input());
 }
 
-Claim QueueSession::exchange(const AckBatch& batch, const ClaimRequest& request) {
+Claim QueueSession::exchange(const AckList& acks, const ClaimRequest& request) {
   static const Script claim("claim", Script::Access::consume);
   std::string runnable;
   for (const std::string_view job : request.runnable) WireWriter(runnable).put_text<1>(job);
@@ -75,8 +77,8 @@ Claim QueueSession::exchange(const AckBatch& batch, const ClaimRequest& request)
   const Token first_token = std::exchange(next_token_, next_token_ + request.count);
 
   std::vector<Redis::Call> calls;
-  if (!batch.empty())
-    calls.push_back({acknowledge_script(), fenced({batch.simply_done_, batch.done_, batch.others_})});
+  if (!acks.empty())
+    calls.push_back({acknowledge_script(), fenced({acks.simply_done_, acks.done_, acks.others_})});
   calls.push_back(
       {claim, fenced({cat(request.count), cat(first_token), cat(request.start_interval.count()), runnable})});
   std::vector<Reply> replies = redis_.run_all(std::move(calls));

@@ -26,7 +26,7 @@ struct Claim {
   int64_t now_ms = 0;  // Redis's
   bool paused = false;
   int workers = 0;         // set by `queue scale`; 0 if it is not
-  bool exhausted = false;  // nothing more can be claimed until the bell rings
+  bool exhausted = false;  // nothing more can be claimed until a notification comes
   int64_t waiting = 0;     // that are left
   std::optional<Millis> next_due;
   std::chrono::microseconds next_start{0};
@@ -40,11 +40,12 @@ enum class KeyState : char { acquired = 'a', held = 'h', kept = 'd' };
 // nobody knows what the last call did, so open() must come next.
 class QueueSession {
  public:
-  // It has a bell only if that leaves so many descriptors free, besides the spare ones.
+  // It subscribes only if that leaves so many descriptors free, besides the spare ones.
   QueueSession(Redis& redis, std::string lease, std::string queue, int descriptors_to_leave = 0);
 
   const std::string& lease() const { return lease_; }
-  // A failover closes it too: the bell may be on a dead server, and the new one may lack the last endings.
+  // A failover closes it too: the subscription may be on a dead server, and the new one may lack the last
+  // acks.
   bool is_open() const { return is_open_ && generation_ == redis_.generation(); }
 
   // Fences off calls that are still on their way, and returns the tokens that Redis holds.
@@ -54,12 +55,12 @@ class QueueSession {
   // The session works without: a full Redis 8 refuses a subscriber, and only draining will make room.
   bool is_subscribed() const { return subscription_ != nullptr; }
   void subscribe();
-  // Readable when the queue may have changed; negative without a bell.
+  // Readable when the queue may have changed; negative without a subscription.
   int subscription_fd() const { return subscription_ ? subscription_->fd() : -1; }
   void read_notifications();
 
-  // Settles and claims in one round trip.
-  Claim exchange(const AckBatch& batch, const ClaimRequest& request);
+  // Acknowledges and claims in one round trip.
+  Claim exchange(const AckList& acks, const ClaimRequest& request);
 
   // A job whose key is `kept` has thereby ended done, as a duplicate.
   std::vector<KeyState> acquire_keys(const std::vector<std::pair<Token, std::string>>& keys);

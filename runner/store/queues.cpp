@@ -4,6 +4,7 @@
 
 #include "model/text.hpp"
 #include "model/wire.hpp"
+#include "store/scripts.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -13,8 +14,7 @@ void control(Redis& redis, const std::string& queue, const char* field, int valu
   redis.run(script, {queue, field, cat(value)});
 }
 
-
-std::string encode(const QueueConfig& config) {
+std::string encode_config(const QueueConfig& config) {
   std::string bytes;
   WireWriter out(bytes);
   out.put<2>(config.workers).put<2>(config.most_workers).put<8>(config.start_interval.count());
@@ -22,7 +22,7 @@ std::string encode(const QueueConfig& config) {
   return bytes;
 }
 
-QueueConfig decode(std::string_view bytes) {
+QueueConfig decode_config(std::string_view bytes) {
   WireReader in(bytes);
   return {in.get<2, int>(), in.get<2, int>(), in.get<8, Nanos>(), in.get<1, bool>(), in.get<8, int64_t>()};
 }
@@ -73,11 +73,11 @@ JobList list_jobs(Redis& redis, const JobWindow& window) {
 ByName<QueueConfig> removed_queues_with_jobs(Redis& redis, const ByName<QueueConfig>& known) {
   static const Script script("removed_queues", Script::Access::consume);
   Words arguments;
-  for (const auto& [name, config] : known) arguments.insert(arguments.end(), {name, encode(config)});
+  for (const auto& [name, config] : known) arguments.insert(arguments.end(), {name, encode_config(config)});
   const Reply reply = redis.run(script, std::move(arguments));
   ByName<QueueConfig> queues;
   for (size_t at = 0; at + 1 < reply.list.size(); at += 2)
-    queues[reply[at].text] = decode(reply[at + 1].text);
+    queues[reply[at].text] = decode_config(reply[at + 1].text);
   return queues;
 }
 

@@ -64,8 +64,8 @@ JobList list_jobs(Redis& redis, const JobWindow& window);
 
 // A job can reach a queue just after a reload has removed it: from a producer that has the old routes, or
 // from a host that reloads a moment later. Hosts serve such a queue for as long as it holds jobs.
-
-// Those that hold jobs, of `known` and of those that any host has named before, each with its last config.
+// Returns those that hold jobs, of `known` and of those that any host has named before, each with its last
+// config.
 ByName<QueueConfig> removed_queues_with_jobs(Redis& redis, const ByName<QueueConfig>& known);
 
 }  // namespace jobdock::runner

@@ -23,8 +23,15 @@ std::string_view first_line(Script::Access access) {
 
 }  // namespace
 
-Script::Script(std::string_view name, Access access)
-    : source(cat(first_line(access), content_of("prelude"), content_of(name))), sha1(sha1_hex(source)) {}
+Script::Script(std::string_view name, Access access) {
+  source = cat(first_line(access), content_of("prelude"), content_of(name));
+  sha1 = sha1_hex(source);
+}
+
+int64_t read_clock_ms(Redis& redis) {
+  static const Script script("read_clock", Script::Access::read);
+  return redis.run(script).integer;
+}
 
 std::string sha1_hex(std::string_view bytes) {
   Poco::SHA1Engine engine;

@@ -14,7 +14,7 @@ namespace jobdock::runner {
 // Made by the build.
 std::span<const EmbeddedFile> script_files();
 
-struct Script {
+struct Script : LuaScript {
   // What a full Redis does with it.
   enum class Access {
     read,     // runs; so does a replica
@@ -24,17 +24,11 @@ struct Script {
 
   // `name` is the file's, without ".lua".
   Script(std::string_view name, Access access);
-
-  std::string source;
-  std::string sha1;
 };
 
 std::string sha1_hex(std::string_view bytes);
 
 // Unix time by Redis's clock, on which all hosts agree.
-inline int64_t read_clock_ms(Redis& redis) {
-  static const Script script("read_clock", Script::Access::read);
-  return redis.run(script).integer;
-}
+int64_t read_clock_ms(Redis& redis);
 
 }  // namespace jobdock::runner

@@ -29,7 +29,6 @@ for name, count in string.gmatch(ARGV[1], '(%u+) (%d)') do
 end
 return missing)";
 
-
 // Nil if the server hides the command, as clouds do.
 Reply ask_if_offered(Redis& redis, Words words) try {
   return redis.command(std::move(words));

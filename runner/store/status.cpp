@@ -1,5 +1,7 @@
 #include "store/status.hpp"
 
+#include "store/scripts.hpp"
+
 namespace jobdock::runner {
 
 std::vector<std::string> find_events(Redis& redis, const std::string& id,

@@ -1,6 +1,7 @@
 #include "store/work_list.hpp"
 
 #include "model/text.hpp"
+#include "store/scripts.hpp"
 #include "system/loop.hpp"
 
 namespace jobdock::runner {

@@ -23,7 +23,6 @@ DescriptorPair own(const std::array<int, 2>& fds) {
   return pair;
 }
 
-
 constexpr rlim_t spare_descriptors = 64;
 
 rlim_t descriptor_limit() {

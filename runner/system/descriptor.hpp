@@ -55,9 +55,7 @@ class Wakeup {
 };
 
 // A host leaves its last file descriptors to the lease and to HTTP, so that one with too many queues can
-// still say so.
-
-// Whether `fd` is one of those, and so should not be kept.
+// still say so. Returns whether `fd` is one of those, and so should not be kept.
 bool is_spare_descriptor(int fd);
 
 // Throws a std::system_error that names the limit, and the remedy.

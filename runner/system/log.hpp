@@ -32,8 +32,6 @@ struct LogOptions {
   bool operator==(const LogOptions&) const = default;
 };
 
-class LogWriter;
-
 // Thread-safe, and no call waits for the log's reader. Messages and values may hold any bytes: they are
 // escaped, so none can forge a line.
 class Log {
@@ -73,8 +71,10 @@ class Log {
   }
 
  private:
+  class Writer;
+
   LogOptions options_;
-  std::unique_ptr<LogWriter> writer_;
+  std::unique_ptr<Writer> writer_;
 };
 
 }  // namespace jobdock::runner

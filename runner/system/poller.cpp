@@ -14,8 +14,7 @@ void Poller::wait() {
   const Instant now = Clock::now();
   const int64_t left = Nanos(std::max(deadline_, now) - now).count();
   const timespec timeout{left / 1'000'000'000, left % 1'000'000'000};
-  const int result =
-      ppoll(added_.data(), added_.size(), deadline_ == never ? nullptr : &timeout, nullptr);
+  const int result = ppoll(added_.data(), added_.size(), deadline_ == never ? nullptr : &timeout, nullptr);
   if (errno != EINTR) checked(result, "ppoll");
 
   ready_.clear();

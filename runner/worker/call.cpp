@@ -35,20 +35,16 @@ jobdock_job to_abi(const Assignment::Job& job) {
           .flags = record.shadow ? uint32_t{JOBDOCK_JOB_SHADOW} : 0U};
 }
 
-const void* no_extension(const jobdock_call* /*call*/, const char* /*name*/) {
-  return nullptr;
-}
-
 }  // namespace
 
-void Call::make(const jobdock_handler& handler, void* self, std::span<const Assignment::Job> jobs, size_t first) {
+void Call::make(const jobdock_handler& handler, void* self, std::span<const Assignment::Job> jobs,
+                size_t first) {
   first_ = first;
   jobs_.clear();
   for (const Assignment::Job& job : jobs) jobs_.push_back(to_abi(job));
   said_.assign(jobs.size(), {});
   abandoned_.reset();
-  const jobdock_call call{this, jobs_.data(), jobs_.size(), finish,      abandon,
-                          emit, log,          cancelled,    no_extension};
+  const jobdock_call call{this, jobs_.data(), jobs_.size(), finish, abandon, emit, log, cancelled, extension};
   handler.run(self, &call);
 }
 
@@ -109,6 +105,25 @@ void Call::log(const jobdock_call* call, size_t job, int32_t level, jobdock_text
   const std::scoped_lock lock(of(call).mutex_);
   of(call).send_(
       {Report::Kind::log, of(call).first_ + job, severity, {.text = clip(view(message), max_log_bytes)}});
+}
+
+template <Report::Kind kind>
+void Call::measure(const jobdock_call* call, size_t job, jobdock_text name, uint64_t amount) try {
+  // A shadow job did none of what it would count.
+  if (job >= call->count || (call->jobs[job].flags & JOBDOCK_JOB_SHADOW) != 0) return;
+  check_name(view(name), "its name");
+  const std::scoped_lock lock(of(call).mutex_);
+  of(call).send_({.kind = kind,
+                  .job = of(call).first_ + job,
+                  .outcome{.text = std::string(view(name))},
+                  .amount = amount});
+} catch (const BadInput& error) {
+  log(call, job, JOBDOCK_LOG_WARN, text_of(cat("a count or timing is dropped: ", error.what())));
+}
+
+const void* Call::extension(const jobdock_call* /*call*/, const char* name) {
+  static constexpr jobdock_metrics metrics{measure<Report::Kind::count>, measure<Report::Kind::timing>};
+  return std::string_view(name) == JOBDOCK_METRICS ? &metrics : nullptr;
 }
 
 int32_t Call::cancelled(const jobdock_call* call) {

@@ -14,14 +14,14 @@
 
 namespace jobdock::runner {
 
-// The host's side of the ABI for one lane: makes a call of a handler, and gathers what it says.
+// The host's side of the ABI for one worker: makes a call of a handler, and gathers what it says.
 class Call {
  public:
   using Send = std::function<void(const Report& report)>;
 
   Call(const SharedWorker& shared, Send send) : shared_(shared), send_(std::move(send)) {}
 
-  // `first` is the index of the first of `jobs` in its run.
+  // `first` is the index of the first of `jobs` in its assignment.
   void make(const jobdock_handler& handler, void* self, std::span<const Assignment::Job> jobs, size_t first);
 
   // Of the last call.
@@ -42,6 +42,9 @@ class Call {
   static void emit(const jobdock_call* call, size_t job, jobdock_text event, jobdock_text data);
   static void log(const jobdock_call* call, size_t job, int32_t level, jobdock_text message);
   static int32_t cancelled(const jobdock_call* call);
+  template <Report::Kind kind>
+  static void measure(const jobdock_call* call, size_t job, jobdock_text name, uint64_t amount);
+  static const void* extension(const jobdock_call* call, const char* name);
 
   const SharedWorker& shared_;
   Send send_;

@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t spare_stack_bytes = size_t{64} << 10;
 
-// A signal handler has no other way to find its thread's lane.
+// A signal handler has no other way to find its thread's worker.
 thread_local const CrashReporter* current_reporter = nullptr;
 
 // exit() unwinds no stack, but it does destroy the calling thread's thread_local objects, before all else.

@@ -11,7 +11,7 @@ namespace jobdock::runner {
 // Makes a fatal signal print a backtrace before it ends the process. Call it once.
 void report_crashes();
 
-// While it lives, a crash or an exit() on this thread is blamed on `lane`. It also gives the thread a
+// While it lives, a crash or an exit() on this thread is blamed on that worker. It also gives the thread a
 // spare stack, on which an overflow of its own can be reported.
 class CrashReporter {
  public:

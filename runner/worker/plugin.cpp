@@ -52,7 +52,6 @@ void check_handlers(const jobdock_plugin& plugin) {
   }
 }
 
-
 using Refusal = std::optional<std::string>;
 
 void refuse(const jobdock_context* context, jobdock_text reason) {

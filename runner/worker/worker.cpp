@@ -66,7 +66,8 @@ void Worker::tell(size_t job, Outcome outcome, bool was_signalled) {
                                .outcome = std::move(outcome),
                                .was_signalled = was_signalled}));
   }
-  shared_.jobs[job].state.store(simply_done ? SharedJob::done : SharedJob::reported, std::memory_order_release);
+  shared_.jobs[job].state.store(simply_done ? SharedJob::done : SharedJob::reported,
+                                std::memory_order_release);
 }
 
 }  // namespace jobdock::runner

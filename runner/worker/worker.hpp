@@ -17,7 +17,7 @@ struct WorkerContext {
   std::atomic<int> busy_workers = 0;
 };
 
-// One thread: runs the jobs that arrive on its lane, and marks the start and end of each.
+// One thread: runs the jobs that are assigned to it, and notes the start and end of each in shared memory.
 class Worker {
  public:
   Worker(WorkerContext& context, int index, std::vector<HandlerInstance> handlers);

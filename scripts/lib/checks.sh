@@ -2,16 +2,21 @@
 # The parts of scripts/lint. Each check takes files, prints what is wrong and then returns non-zero.
 
 # A folder under runner/ includes only itself and those before it.
-runner_folders=(model system config channel worker store archive catalog pool intake client monitor admin
+runner_folders=(model system config channel worker redis store sql pool deploy intake client monitor admin
   http host cli)
-# What jobdock-worker is made of. It links no Poco, so that a plugin may bring any version of it.
+# What jobdock-worker is made of. It links no Poco, so that a plugin may bring any version of it. Only the
+# log's file may, as the worker leaves it out.
 worker_folders=(model system channel worker)
 
-# Writes a file of the plugin template as `jobdock plugin new send_mail` would, and prints its path.
+# Writes a file of a plugin template as `jobdock plugin new` would, and prints its path. Each template gets a
+# name of its own, so that they can be checked together, and as long as SendMail, by which they are laid out.
 expand_template() {
-  local copy=build/lint/${1//@name@/send_mail}
+  local name copy
+  name=$(basename "${1%/*}" | tr -d _)plugin
+  name=${name:0:8}
+  copy=build/lint/${1//@name@/$name}
   mkdir -p "${copy%/*}"
-  sed 's/@name@/send_mail/g; s/@Name@/SendMail/g' "$1" >"$copy"
+  sed "s/@name@/$name/g; s/@Name@/${name^}/g" "$1" >"$copy"
   echo "$copy"
 }
 
@@ -32,7 +37,7 @@ check_folder_order() {
     FNR == 1 {
       split(FILENAME, path, "/")
       folder = path[2]
-      in_worker = index(worker, " " folder " ")
+      in_worker = index(worker, " " folder " ") && FILENAME != "runner/system/log.cpp"
       if (!(folder in rank)) { refuse("add " folder " to runner_folders in scripts/lib/checks.sh"); nextfile }
     }
     /^ *# *include/ {
@@ -68,10 +73,11 @@ check_lua() {
 
 # Types cross files, so tsc checks the whole dashboard whichever of them are given.
 check_web() {
-  local tools=node_modules/.bin status=0
-  install_node_packages || return
+  local folder=runner/dashboard status=0
+  local tools=$folder/node_modules/.bin
+  install_node_packages "$folder" || return
   "$tools/prettier" --check --log-level warn "$@" || status=1
-  "$tools/eslint" --max-warnings 0 --no-warn-ignored "$@" || status=1
-  "$tools/tsc" || status=1
+  "$tools/eslint" --config "$folder/eslint.config.js" --max-warnings 0 --no-warn-ignored "$@" || status=1
+  "$tools/tsc" --project "$folder" || status=1
   return "$status"
 }

@@ -29,7 +29,8 @@ configure() {
 compile() {
   local folder=$1
   shift
-  # Ninja's own default of two more jobs than cores only adds memory pressure to a C++ build.
-  ninja -C "$folder" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$@" |
+  # Ninja's own default of two more jobs than cores only adds memory pressure to a C++ build. The lock
+  # is for .ci/run, whose tests and lint run side by side.
+  flock "$folder" ninja -C "$folder" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$@" |
     sed --unbuffered -E '/^ninja: (Entering directory|no work to do)|Re-checking globbed directories/d' >&2
 }

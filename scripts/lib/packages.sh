@@ -3,13 +3,13 @@
 # the demo start their own servers.
 
 run_packages=(
-  ca-certificates ccache cmake curl g++ jq libabsl-dev libboost-dev libcli11-dev libpoco-dev
+  ca-certificates ccache cmake curl g++ jq libabsl-dev libboost-dev libcli11-dev libhiredis-dev libpoco-dev
   libjs-chart.js ninja-build nlohmann-json3-dev rapidjson-dev redis-tools sqlite3 tzdata
 )
 test_packages=(
   clang dpkg-dev faketime file gdb git libc++-dev libc++abi-dev libgmock-dev libgtest-dev librapidcheck-dev
   make mariadb-client-core mariadb-server-core openssl procps time python3
-  chromium firefox-esr composer php-cli php-laravel-framework php-mysql php-redis php-sqlite3
+  chromium-headless-shell firefox-esr composer php-cli php-laravel-framework php-mysql php-redis php-sqlite3
 )
 lint_packages=(
   clang clang-format clang-tidy clang-tools flake8 git lua-check mypy php-codesniffer python3 shellcheck
@@ -74,10 +74,11 @@ install_promtool() (
   as_root install usr/bin/promtool /usr/local/bin/
 )
 
-# What tests and checks the dashboard, into node_modules.
+# install_node_packages [FOLDER] installs what that folder's package-lock.json names, into its node_modules.
 install_node_packages() {
-  [[ package-lock.json -nt node_modules/.package-lock.json ]] || return 0
+  local folder=${1:-tests/browser}
+  [[ $folder/package-lock.json -nt $folder/node_modules/.package-lock.json ]] || return 0
   # A Node.js from elsewhere brings its own npm, with which Debian's conflicts.
   command -v npm >/dev/null || install_packages node || return
-  npm ci --ignore-scripts --no-audit --no-fund >&2
+  npm ci --prefix "$folder" --ignore-scripts --no-audit --no-fund >&2
 }

@@ -4,9 +4,9 @@
 A pass is remembered under a hash of all that decides it: the source and every header it includes, its
 flags, the configuration and the tool's version. The checkout's own path is left out, so clones share passes.
 
-Nearly all of clang-tidy's time goes into the system headers, so a folder's sources are first checked as one
-unit. A source with a finding there is checked again alone, and that verdict counts: together, two sound
-sources can clash over a private name.
+Nearly all of clang-tidy's time goes into the system headers, so the sources of one part of the project
+are first checked as one unit. A source with a finding there is checked again alone, and that verdict counts:
+together, two sound sources can clash over a private name.
 """
 
 import functools
@@ -19,7 +19,6 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -30,7 +29,6 @@ LEFT_OUT = ("-Werror", "-Wno-subobject-linkage")  # of the build's flags; Clang 
 
 Units = dict[Path, list[str]]  # each source's compiler and arguments
 Inputs = dict[Path, set[Path]]  # the files that each source reads
-Group = tuple[Path, str, tuple[str, ...]]  # a folder, a suffix and arguments
 
 
 def built_units() -> Units:
@@ -132,14 +130,39 @@ def select(folder: str, files: list[Path]) -> tuple[Units, Inputs]:
     return units, inputs
 
 
-def run_tidy(sources: list[Path], arguments: Sequence[str]) -> str | None:
-    """Checks the sources as one unit. Returns the findings, or None if there are none."""
+def part_of(source: Path) -> tuple[str, ...]:
+    """Names the sources that are checked together: runner, plugins, and each folder of tests, by language."""
+    folders = source.relative_to(ROOT).parts
+    return (*folders[:2 if folders[0] == "tests" else 1], source.suffix)
+
+
+def shared_arguments(units: Units) -> list[str]:
+    """The first unit's arguments, with the include folders and macros that only others have."""
+    options: dict[str, str] = {}
+    for index, arguments in enumerate(units.values()):
+        for option in re.sub(r"(?<=-isystem)\0", "", "\0".join(arguments)).split("\0"):
+            if index == 0 or option.startswith(("-I", "-isystem", "-D")):
+                options.setdefault(option.partition("=")[0], option)
+    return list(options.values())
+
+
+def include_all(sources: list[Path]) -> str:
+    """Each program and each plugin keeps its entry point, under a name of its own."""
+    return "".join(
+        f"#define main main_{index}\n#define jobdock_plugin_entry entry_{index}\n"
+        f'#include "{source}"\n#undef main\n#undef jobdock_plugin_entry\n'
+        for index, source in enumerate(sources))
+
+
+def run_tidy(units: Units) -> str | None:
+    """Checks the units as one. Returns the findings, or None if there are none."""
+    sources = list(units)
     with tempfile.TemporaryDirectory() as folder:
         unit = sources[0]
         if len(sources) > 1:
             unit = Path(folder) / f"together{unit.suffix}"
-            unit.write_text("".join(f'#include "{source}"\n' for source in sources))
-        write_database(folder, {unit: list(arguments)})
+            unit.write_text(include_all(sources))
+        write_database(folder, {unit: shared_arguments(units)})
         result = subprocess.run(
             ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", "-p", folder, unit],
             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", check=False,
@@ -147,9 +170,9 @@ def run_tidy(sources: list[Path], arguments: Sequence[str]) -> str | None:
     return re.sub(r"(?m)^\d+ .* generated\.\n", "", result.stdout) if result.returncode != 0 else None
 
 
-def check(sources: list[Path], arguments: Sequence[str]) -> list[Path]:
+def check(sources: list[Path], units: Units) -> list[Path]:
     """Prints the sources' findings, and returns the sources that have none."""
-    findings = run_tidy(sources, arguments) if sources else None
+    findings = run_tidy({source: units[source] for source in sources}) if sources else None
     if findings is None:
         return sources
     if len(sources) == 1:
@@ -159,7 +182,7 @@ def check(sources: list[Path], arguments: Sequence[str]) -> list[Path]:
     suspects = [source for source in sources if re.search(rf"{re.escape(str(source))}:\d+:\d+: error", findings)]
     suspects = suspects or sources
     rest = [source for source in sources if source not in suspects]
-    return [source for group in [*([suspect] for suspect in suspects), rest] for source in check(group, arguments)]
+    return [source for group in [*([suspect] for suspect in suspects), rest] for source in check(group, units)]
 
 
 def main() -> int:
@@ -169,18 +192,18 @@ def main() -> int:
     markers = {unit: pass_marker(units[unit], inputs[unit]) for unit in units if unit in inputs}
     due = [unit for unit in units if unit not in markers or not markers[unit].exists()]
 
-    groups: dict[Group, list[Path]] = defaultdict(list)
+    groups: dict[tuple[str, ...], list[Path]] = defaultdict(list)
     for unit in due:
-        groups[unit.parent, unit.suffix, tuple(units[unit])].append(unit)
+        groups[part_of(unit)].append(unit)
 
-    def check_group(key: Group) -> int:
-        passed = check(groups[key], key[-1])
+    def check_group(group: list[Path]) -> int:
+        passed = check(group, units)
         for unit in markers.keys() & passed:
             markers[unit].touch()
-        return len(groups[key]) - len(passed)
+        return len(group) - len(passed)
 
     with ThreadPoolExecutor(JOBS) as pool:
-        failed = sum(pool.map(check_group, sorted(groups, key=lambda key: -len(groups[key]))))
+        failed = sum(pool.map(check_group, sorted(groups.values(), key=len, reverse=True)))
     print(f"clang-tidy: {len(units)} units, {len(units) - len(due)} cached, {failed} failed")
     return 1 if failed else 0
 

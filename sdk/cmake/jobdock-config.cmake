@@ -2,6 +2,8 @@
 #
 #   jobdock_add_plugin(NAME SOURCE...)   builds NAME.so
 #   jobdock::sdk                         the headers, for plugins and their tests
+#   jobdock::sql                         with the libraries behind sql.hpp and database.hpp
+#   jobdock::http                        with the libraries behind http.hpp
 #   jobdock::client                      the library behind client.hpp, for producers
 include(CMakeFindDependencyMacro)
 find_dependency(nlohmann_json 3.11)

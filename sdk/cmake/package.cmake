@@ -8,7 +8,10 @@ set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/jobdock")
 set(built_package "${PROJECT_BINARY_DIR}/${package_folder}")
 
 set_target_properties(jobdock_sdk PROPERTIES EXPORT_NAME sdk)
-install(TARGETS jobdock_sdk EXPORT jobdock INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+set_target_properties(jobdock_sdk_sql PROPERTIES EXPORT_NAME sql)
+set_target_properties(jobdock_sdk_http PROPERTIES EXPORT_NAME http)
+install(TARGETS jobdock_sdk jobdock_sdk_sql jobdock_sdk_http EXPORT jobdock
+        INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 set_target_properties(jobdock-client PROPERTIES EXPORT_NAME client)
 install(TARGETS jobdock-client EXPORT jobdock LIBRARY COMPONENT client NAMELINK_COMPONENT sdk)
 install(TARGETS jobdock jobdock-worker COMPONENT host)

@@ -7,7 +7,7 @@ target_link_libraries(chaos_history PUBLIC Poco::Foundation)
 target_compile_options(chaos_history PRIVATE -O1)
 
 jobdock_add_plugin(chaos-plugin plugin.cpp)
-target_link_libraries(chaos-plugin PRIVATE chaos_history Poco::DataMySQL Poco::DataSQLite)
+target_link_libraries(chaos-plugin PRIVATE chaos_history jobdock::sql)
 set_target_properties(chaos-plugin PROPERTIES OUTPUT_NAME chaos)
 
 add_library(chaos_site STATIC load.cpp program_watch.cpp site.cpp)

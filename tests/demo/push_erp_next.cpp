@@ -1,8 +1,8 @@
 // The next version of plugins/push_erp, which the demo ships into a running host. It adds the currency.
-#include <jobdock/plugin.hpp>
+
+#include <jobdock/http.hpp>
 
 #include "shop/order_job.hpp"
-#include "shop/service.hpp"
 
 namespace shop {
 
@@ -11,23 +11,24 @@ class PushErp {
   static constexpr bool supports_shadow = true;
 
   explicit PushErp(const jobdock::Context& context)
-      : PushErp(Settings(context.settings(), {"database", "url", "headers", "timeout", "ca_file"})) {}
+      : PushErp(jobdock::Settings(context.settings(), {"database", "url", "headers", "timeout", "ca_file"})) {
+  }
 
   jobdock::Outcome run(jobdock::Job& job) {
     return with_paid_order(job, database_, [&](const Order& order) {
       nlohmann::json sale = describe_order(database_, order);
       sale["currency"] = "USD";
       if (job.shadow()) return jobdock::done(sale);
-      return erp_.post(job, order_fields(order, job.trace_id()), "application/json", to_json_text(sale));
+      return erp_.post(job, sale, placeholders_of(order, job.trace_id()));
     });
   }
 
  private:
-  explicit PushErp(const Settings& settings)
-      : database_(settings.text("database")), erp_("the ERP", settings, order_fields()) {}
+  explicit PushErp(const jobdock::Settings& settings)
+      : database_(settings.text("database")), erp_("the ERP", settings, placeholders_of()) {}
 
   Database database_;
-  Service erp_;
+  jobdock::http::Service erp_;
 };
 
 }  // namespace shop

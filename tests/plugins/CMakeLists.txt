@@ -8,7 +8,8 @@ foreach(source IN LISTS sources)
                                                        LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
   add_dependencies(test-plugins test-plugin-${name})
 endforeach()
-target_link_libraries(test-plugin-deposit PRIVATE Poco::DataMySQL Poco::DataSQLite)
+target_link_libraries(test-plugin-deposit PRIVATE jobdock::sql)
+target_link_options(test-plugin-missing_symbol PRIVATE LINKER:-z,undefs)
 
 # A plugin that needs a library which is on no search path.
 add_library(test-absent-library SHARED no_entry.c)

@@ -15,6 +15,17 @@ struct Echo {
   }
 };
 
+// Counts 2, and times 20 ms, under each name of its data.
+struct Measure {
+  jobdock::Outcome run(jobdock::Job& job) {
+    for (const nlohmann::json& name : job.data()) {
+      job.count(name.get<std::string>(), 2);
+      job.time(name.get<std::string>(), std::chrono::milliseconds(20));
+    }
+    return jobdock::done();
+  }
+};
+
 }  // namespace
 
-JOBDOCK_PLUGIN("1.0.0", Echo)
+JOBDOCK_PLUGIN("1.0.0", Echo, Measure)

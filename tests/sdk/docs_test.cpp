@@ -41,7 +41,7 @@ class Docs : public testing::Test {
 
   // The block of docs/guides/plugins.md that holds `words`.
   static std::string example(const std::string& words) {
-    for (const Block& block : fenced_blocks("plugins.md")) {
+    for (const Block& block : fenced_blocks("guides/plugins.md")) {
       if (block.text.find(words) != std::string::npos) return block.text;
     }
     throw std::runtime_error("docs/guides/plugins.md has no example with " + words);
@@ -62,6 +62,21 @@ TEST_F(Docs, TheFirstPluginBuildsWithOneCommandAndRunsAlsoUnderGdb) {
   EXPECT_TRUE(exits(debugged, 0, {"hit Breakpoint 1", "Greet::run", "greet.cpp:5", "$1 = "}));
 }
 
+TEST_F(Docs, TheReadmesPluginFitsItsBindingsAndRuns) {
+  const std::vector<Block> blocks = fenced_blocks("../README.md");
+  const auto first = [&](const std::string& language) {
+    return std::ranges::find(blocks, language, &Block::language)->text;
+  };
+  write_file(folder / "shop.cpp", first("cpp"));
+  write_file(folder / "etc/events.json", first("json"));
+
+  EXPECT_TRUE(exits(shell(R"(mkdir etc/plugins
+      g++ -std=c++17 -shared -fPIC -I "$JOBDOCK/sdk/include" shop.cpp -o etc/plugins/shop.so
+      jobdock check
+      jobdock plugin try etc/plugins/shop.so UpdateStat '{"order_id": 1042}')"),
+                    0, {"counting order 1042"}));
+}
+
 TEST_F(Docs, TheBatchHandlerPassesItsTest) {
   write_file(folder / "add_up.cpp", example("struct AddUp") + example("TEST(AddUp"));
 
@@ -80,7 +95,7 @@ TEST_F(Docs, ThePluginInCRuns) {
 TEST_F(Docs, TheTutorialLeadsFromANewPluginToItsSecondVersion) {
   std::string script = "export CMAKE_BUILD_TYPE=None\n";  // optimizing would only make the test slow
   std::vector<std::string> shown;
-  for (const Block& block : fenced_blocks("tutorial.md")) {
+  for (const Block& block : fenced_blocks("start/tutorial.md")) {
     if (block.language == "sh") {
       shown.emplace_back();
       script += "{\n" + block.text + "} > output" + std::to_string(shown.size()) + "\n";

@@ -3,6 +3,7 @@
 
 #include "support/assertions.hpp"
 #include "support/deployment.hpp"
+#include "support/http.hpp"
 
 namespace jobdock::test {
 namespace {
@@ -53,6 +54,75 @@ TEST_F(Package, BuildsANewPluginThatItsHostRuns) {
 
   EXPECT_EQ(host.wait_for("job done").front().at("job"), "SendMail") << host.log();
   EXPECT_EQ(host.logged("hello Ada").size(), 1);
+}
+
+TEST_F(Package, ANewPluginWithSqlAndHttpIsTheManualsExampleAndGivesTheRightOutcomes) {
+  ASSERT_TRUE(exits(step({installed_jobdock(), "plugin", "new", "post_order", "--with", "http,sql"}), 0));
+  const std::string source = read_file(folder() / "post_order/post_order.cpp");
+  EXPECT_LT(lines_of(source).size(), 30);
+  EXPECT_NE(read_file(source_folder() / "docs/guides/calling-services.md").find(source), std::string::npos);
+  ASSERT_TRUE(builds("post_order", "-DBUILD_TESTING=ON"));
+  EXPECT_TRUE(exits(step({"out/post_order_test"}), 0, {"[  PASSED  ] 4 tests"}));
+
+  const auto database = Database::create(Engine::mariadb);
+  database->query("CREATE TABLE orders (id BIGINT, total DECIMAL(12, 2), note TEXT)");
+  database->query("INSERT INTO orders VALUES (7, 12.50, NULL)");
+  StandInServer erp;
+  const nlohmann::json settings = {{"database", database->url()}, {"url", erp.url()}};
+  const auto outcome = [&] {
+    const Exit tried = cli({"plugin", "try", "out/post_order.so", "PostOrder", R"({"order_id": 7})",
+                            "--settings", settings.dump(), "--json"});
+    return tried.json().at("outcome");
+  };
+
+  EXPECT_EQ(outcome(), "done");
+  EXPECT_EQ(erp.requests().at(0).body, R"({"id":7,"note":null,"total":"12.50"})");
+  erp.answer_in_turn({{422}});
+  EXPECT_EQ(outcome(), "fail");
+  database->take_down();
+  EXPECT_EQ(outcome(), "postpone");
+}
+
+TEST_F(Package, NewPluginsWithOneLibraryPassTheirOwnTests) {
+  ASSERT_TRUE(exits(step({installed_jobdock(), "plugin", "new", "read_order", "--with", "sql"}), 0));
+  ASSERT_TRUE(exits(step({installed_jobdock(), "plugin", "new", "post_order", "--with", "http"}), 0));
+  EXPECT_TRUE(
+      exits(step({installed_jobdock(), "plugin", "new", "other", "--with", "htpp"}), 2, {"htpp", "http"}));
+  // As one file, since the headers are what takes time.
+  write_file(folder() / "both.cpp", R"(#include <gtest/gtest.h>
+#include <jobdock/testing.hpp>
+#undef JOBDOCK_PLUGIN
+#define JOBDOCK_PLUGIN(version, handler)
+#include "read_order/read_order.cpp"
+#include "post_order/post_order.cpp"
+#include "read_order/read_order_test.cpp"
+#include "post_order/post_order_test.cpp"
+const jobdock_plugin* jobdock_plugin_entry() {
+  static const jobdock::detail::Plugin<ReadOrder, PostOrder> plugin("1", "ReadOrder, PostOrder");
+  return plugin.get();
+})");
+
+  ASSERT_TRUE(exits(
+      step({"sh", "-c", R"(g++ -std=c++17 -I "$0/include" both.cpp -lgtest_main -lgtest -lPocoDataMySQL \
+      -lPocoDataSQLite -lPocoData -lmariadb -lsqlite3 -lPocoNetSSL -lPocoNet -lPocoFoundation -lssl -lcrypto)",
+            prefix()}),
+      0));
+
+  EXPECT_TRUE(exits(step({"./a.out"}), 0, {"[  PASSED  ] 6 tests"}));
+}
+
+TEST_F(Package, ALibraryThatIsMissingIsALinkError) {
+  write_file(folder() / "lacking/lacking.c",
+             "int sqlite3_sleep(int); int nap(void) { return sqlite3_sleep(1); }");
+  write_file(folder() / "lacking/CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.22)
+project(lacking LANGUAGES C)
+find_package(jobdock REQUIRED)
+jobdock_add_plugin(lacking lacking.c)
+target_link_libraries(lacking PRIVATE ${LIBRARY})
+)");
+
+  EXPECT_TRUE(mentions(builds("lacking", "-DLIBRARY=").message(), {"undefined reference", "sqlite3_sleep"}));
+  EXPECT_TRUE(builds("lacking", "-DLIBRARY=jobdock::sql"));
 }
 
 TEST_F(Package, IsFetchedFromGitWithoutTheHost) {

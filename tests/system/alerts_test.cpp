@@ -149,7 +149,7 @@ TEST_F(Alerts, AHostThatLostTheWatchDoesNotRaiseAnAlarmThatHasEnded) {
   first.process().signal(SIGCONT);
   second.stop();
 
-  // As the keeper again, it hands over all that it still means to send.
+  // As the leader again, it hands over all that it still means to send.
   wait_until("the first host keeps the watch", [&] {
     return redis().call({"HGET", "{jobdock}:watch", "keeper"}) != "";
   });

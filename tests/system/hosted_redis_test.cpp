@@ -155,10 +155,12 @@ TEST_F(HostedRedis, ReplicasAreWarnedOfEvenIfTheSettingsAreHidden) {
 std::set<std::string> capitals_in_the_store() {
   const std::regex quoted(R"('([A-Z]{3,})'|(?:command|exchange)\(\{"([A-Z]+)\")");
   std::set<std::string> words;
-  for (const auto& file : std::filesystem::recursive_directory_iterator(source_folder() / "runner/store")) {
-    const std::string text = file.is_regular_file() ? read_file(file) : "";
-    for (std::sregex_iterator match(text.begin(), text.end(), quoted), end; match != end; ++match) {
-      words.insert(match->str(1) + match->str(2));
+  for (const char* folder : {"runner/redis", "runner/store"}) {
+    for (const auto& file : std::filesystem::recursive_directory_iterator(source_folder() / folder)) {
+      const std::string text = file.is_regular_file() ? read_file(file) : "";
+      for (std::sregex_iterator match(text.begin(), text.end(), quoted), end; match != end; ++match) {
+        words.insert(match->str(1) + match->str(2));
+      }
     }
   }
   return words;
@@ -177,7 +179,7 @@ TEST_F(HostedRedis, EachCommandThatTheSourcesUseIsCheckedAtStart) {
     if (redis().call({"COMMAND", "INFO", word}).at(0).is_null()) continue;
     ++commands;
     EXPECT_TRUE(std::regex_search(exit.err, std::regex(" " + word + "[,;]")))
-        << word << " is missing from runner/store/required_commands.cpp";
+        << word << " is missing from runner/store/server_checks.cpp";
   }
   EXPECT_GT(commands, 30);
 }

@@ -92,6 +92,35 @@ TEST_F(Monitoring, MetricsCountEachOutcomeAndPassPromtool) {
   }
 }
 
+TEST_F(Monitoring, AHandlersOwnFiguresAreServedUpToABoundThatItsNextBuildGetsAnew) {
+  install_plugin("echo");
+  const Host& host = start_host();
+  const std::string job = R"({queue="work",job_name="Measure")";
+  auto run_job = [&, done = 0](const json& names) mutable {
+    enqueue("Measure", names.dump());
+    wait_for_queue({{"done", ++done}});
+    return host.get("/metrics").body;
+  };
+
+  std::string metrics = run_job({"sent", "sent", R"(短信 "a")", "a\nb"});
+  EXPECT_TRUE(exits(run({.arguments = {"promtool", "check", "metrics"}, .input = metrics}), 0));
+  EXPECT_EQ(metric(metrics, "handler_count_total" + job + R"(,name="sent"})"), 4);
+  EXPECT_EQ(metric(metrics, "handler_count_total" + job + R"(,name="短信 \"a\""})"), 2);
+  EXPECT_EQ(metric(metrics, "handler_time_seconds_bucket" + job + R"(,name="sent",le="0.01"})"), 0);
+  EXPECT_EQ(metric(metrics, "handler_time_seconds_bucket" + job + R"(,name="sent",le="0.025"})"), 2);
+  host.wait_for_words({"dropped", "control character"});
+
+  metrics = run_job(numbers(150));
+  EXPECT_EQ(metric(metrics, "handler_count_total" + job + R"(,name="98"})"), 2);
+  EXPECT_FALSE(mentions(metrics, {R"(name="99")"}));
+  EXPECT_EQ(metric(metrics, "handler_dropped_total" + job + "}"), 2 * 52);
+  host.wait_for_words({"too many", R"("name":"99")"});
+
+  write_file(etc() / "plugins/echo.so", read_file(built_plugin("echo")) + "another build");
+  cli_json({"reload"});
+  EXPECT_EQ(metric(run_job({"mended"}), "handler_count_total" + job + R"(,name="mended"})"), 2);
+}
+
 TEST_F(Monitoring, HistogramsTellWaitingFromRunning) {
   const Host& host = start_host();
   const auto metrics = [&] { return host.get("/metrics").body; };

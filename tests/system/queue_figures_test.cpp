@@ -21,7 +21,7 @@ class QueueFigures : public Deployment {
     return host;
   }
 
-  // Returns once the keeper of the watch has ended so many more turns, which are a second apart.
+  // Returns once the monitoring's leader has ended so many more turns, which are a second apart.
   void wait_for_turns(int count) {
     const auto turn = [&] { return redis().call({"HGET", "{jobdock}:watch", "turn"}); };
     for (; count >= 0; --count) {
@@ -96,17 +96,17 @@ TEST_F(QueueFigures, TheTrendComesFromTheHistoryWhileAnOlderReleaseKeepsTheWatch
   configure_events(R"({"queues": {"work": {"rate": "1/s"}}})"_json);
   enqueue_all("Tally", numbers(100));
   // It holds the watch, has recorded a depth of 500 for each step, and saves no slopes.
-  const auto keep_watch = [&] {
+  const auto keep_lead = [&] {
     redis().call({"EVAL", R"(local now = redis.call('TIME')[1] * 1000
       redis.call('HSET', KEYS[1], 'keeper', 'older', 'turn', now + 1000)
       redis.call('RPUSH', KEYS[2], struct.pack('<I6I6I6I6I6I6I6I6', now - now % 5000 - 5000, 500, 0, 0, 0, 0, 0, 0)))",
                   "2", "{jobdock}:watch", "{jobdock}:history:hour:work"});
   };
-  keep_watch();
+  keep_lead();
   const Host& host = start_host();
 
   wait_until("the slope is the history's", [&] {
-    keep_watch();
+    keep_lead();
     return has_fields(rates(host), {{"trend", "draining"}}) && rates(host).at("depth_rate") <= -40;
   });
 }

@@ -57,7 +57,7 @@ class Servers : public Deployment {
     return cli(arguments);
   }
 
-  // By the scripts, the inbox, the bell and a failure's way to SQL.
+  // By the scripts, the inbox, the notifications and a failure's way to SQL.
   void expect_to_serve(const std::string& url) {
     configure({{"redis", url}});
     const Host& host = start_host();

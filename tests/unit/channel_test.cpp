@@ -21,8 +21,8 @@ Report any_report() {
 
 RC_GTEST_PROP(ProtocolProperty, CarriesHelloAndWelcome, (bool takes_batch)) {
   const LoadRequest load{.library = any_bytes(),
-                    .workers = static_cast<int>(any_number(1, 1000)),
-                    .settings = {{any_name(), any_bytes()}, {any_name(), any_bytes()}}};
+                         .workers = static_cast<int>(any_number(1, 1000)),
+                         .settings = {{any_name(), any_bytes()}, {any_name(), any_bytes()}}};
   const LoadRequest heard = decode_load_request(encode(load));
   RC_ASSERT(heard.library == load.library);
   RC_ASSERT(heard.workers == load.workers);
@@ -70,7 +70,7 @@ RC_GTEST_PROP(ProtocolProperty, CarriesAReport, ()) {
   }
 }
 
-// A plugin with a stray write can put anything on its lane.
+// A plugin with a stray write can put anything on its socket.
 RC_GTEST_PROP(ProtocolProperty, ReadsADamagedReportOnlyWithinItsRanges, ()) {
   const std::string frame = encode(any_report());
   for (size_t at = 0; at < frame.size(); ++at) {

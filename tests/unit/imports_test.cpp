@@ -293,7 +293,7 @@ TEST_F(Importing, IgnoresAHostThatWakesLongAfterItsBatchWasFinished) {
   dispatch("Send", {"2"});
   queue.take(stale.bookmark);
 
-  const EnqueueBatch::Bookmark bookmark{.name = stale.bookmark, .to = PhpBatchPlan{stale.id}.encode()};
+  const Submission::Bookmark bookmark{.name = stale.bookmark, .to = PhpBatchPlan{stale.id}.encode()};
   const auto fill = [](Routing& routing) { routing.add({.job = "Send", .queue = "mail", .data = "1"}); };
   EXPECT_FALSE(producer.enqueue(fill, nullptr, &bookmark));
   queue.release({stale.id, "php", {0}});

@@ -6,6 +6,7 @@
 #include "intake/retry/retry.hpp"
 #include "intake/sources/inbox.hpp"
 #include "intake/sources/outbox.hpp"
+#include "intake/sources/sources.hpp"
 #include "store/queues.hpp"
 #include "store/status.hpp"
 #include "support/assertions.hpp"
@@ -175,8 +176,11 @@ TEST_F(Producing, RoutesTheInboxOnceAndInOrderOnTwoHosts) {
   for (const std::string& data : expected) messages.push_back(format_message(paid(data)));
   push("inbox", messages);
   const Log quiet({.level = Severity::warn});
-  const InboxRouter first(redis, quiet);
-  const InboxRouter second(redis, quiet);
+  const runner::Setup setup;
+  Sources first(redis, setup, quiet);
+  Sources second(redis, setup, quiet);
+  first.start(std::make_unique<InboxSource>());
+  second.start(std::make_unique<InboxSource>());
   test::wait_until("the inbox is empty", [&] { return WorkList::inbox(redis).depth() == 0; });
   EXPECT_EQ(waiting_data("mail"), expected);
 }

@@ -25,9 +25,9 @@ std::string stamped(int64_t due_ms, const std::string& body) {
   return bytes;
 }
 
-Failure failure_of(const Verdict& verdict) {
+Failure failure_in(const Ack& ack) {
   std::string bytes;
-  WireWriter(bytes).put<1>(1).put<6>(0).put_rest(verdict.ending.payload);
+  WireWriter(bytes).put<1>(1).put<6>(0).put_rest(ack.payload);
   return decode_failure(bytes);
 }
 
@@ -40,34 +40,33 @@ RC_GTEST_PROP(JobPolicyProperty, AJobThatNeverSucceedsFailsInTheEndWithItsData, 
   for (int retries = 0;; ++now_ms) {
     const bool postpones = any_number(0, 1) == 1;
     const Outcome outcome{postpones ? Outcome::Kind::postpone : Outcome::Kind::retry, "down"};
-    const Verdict verdict = ack_for_attempt(decode_record(bytes), outcome, {config, "queue", "1", now_ms});
+    const Ack ack = ack_for_attempt(decode_record(bytes), outcome, {config, "queue", "1", now_ms});
     retries += postpones ? 0 : 1;
     const bool must_fail = postpones ? Millis(now_ms - 1000) >= config.max_age : retries == config.tries;
-    RC_ASSERT(must_fail == (verdict.ending.kind == Ack::Kind::failed));
+    RC_ASSERT(must_fail == (ack.kind == Ack::Kind::failed));
     if (must_fail) {
-      RC_ASSERT(failure_of(verdict).data == data);
+      RC_ASSERT(failure_in(ack).data == data);
       return;
     }
-    bytes = stamped(now_ms + 1, verdict.ending.payload);
+    bytes = stamped(now_ms + 1, ack.payload);
   }
 }
 
 TEST(JobPolicy, AnOnFailureJobKeepsTheErrorThatItAnswersAndStartsNoChain) {
   const JobConfig config{.tries = 2, .on_failure = JobConfig::OnFailure{"Undo", "undo"}};
-  const AttemptContext circumstances{config, "queue", "1"};
-  const Verdict first =
-      ack_for_attempt({.id = "7", .job = "Do"}, {Outcome::Kind::fail, "sold out"}, circumstances);
-  EXPECT_TRUE(failure_of(first).compensated);
+  const AttemptContext attempt{config, "queue", "1"};
+  const Ack first = ack_for_attempt({.id = "7", .job = "Do"}, {Outcome::Kind::fail, "sold out"}, attempt);
+  EXPECT_TRUE(failure_in(first).compensated);
 
-  const std::string undo = stamped(1, first.ending.follow_up);
-  const Verdict retried = ack_for_attempt(decode_record(undo), {Outcome::Kind::retry, "down"}, circumstances);
-  const std::string again = stamped(2, retried.ending.payload);
+  const std::string undo = stamped(1, first.follow_up);
+  const Ack retried = ack_for_attempt(decode_record(undo), {Outcome::Kind::retry, "down"}, attempt);
+  const std::string again = stamped(2, retried.payload);
   EXPECT_EQ(decode_record(again).error, "sold out");
 
-  const Verdict last = ack_for_attempt(decode_record(again), {Outcome::Kind::retry, "down"}, circumstances);
-  EXPECT_TRUE(failure_of(last).dead_letter);
-  EXPECT_FALSE(failure_of(last).compensated);
-  EXPECT_EQ(last.ending.follow_up, "");
+  const Ack last = ack_for_attempt(decode_record(again), {Outcome::Kind::retry, "down"}, attempt);
+  EXPECT_TRUE(failure_in(last).dead_letter);
+  EXPECT_FALSE(failure_in(last).compensated);
+  EXPECT_EQ(last.follow_up, "");
 }
 
 TEST(RunTimeEstimates, RunsAreOneJobUntilJobsProveFastAndAgainOnceOneIsSlow) {
@@ -163,20 +162,20 @@ class Proposals : public testing::Test {
 };
 
 TEST_F(Proposals, AJobThatMovesIsNotLostWhenItsNewPluginIsRefused) {
-  proposal.object("taker", "it crashed");
+  proposal.reject_change("taker", "it crashed");
   EXPECT_EQ(proposal.plugins(), before);
   EXPECT_THAT(proposal.refusals(), ElementsAre(Pair("giver", HasSubstr("still bound")), Key("taker")));
 }
 
 TEST_F(Proposals, NorDoesItGetTwoPluginsWhenItsOldOneIsRefused) {
-  proposal.object("giver", "it crashed");
+  proposal.reject_change("giver", "it crashed");
   EXPECT_EQ(proposal.plugins(), before);
   EXPECT_THAT(proposal.refusals(), ElementsAre(Key("giver"), Pair("taker", HasSubstr("both provide"))));
 }
 
 TEST_F(Proposals, ARefusedPluginHoldsUpNoOther) {
   proposal.change("third", providing({"Other"}));
-  proposal.object("third", "it crashed");
+  proposal.reject_change("third", "it crashed");
   EXPECT_THAT(proposal.refusals(), ElementsAre(Key("third")));
   EXPECT_TRUE(proposal.plugins().at("taker").provides("Moves"));
   EXPECT_THAT(proposal.complaints(), IsEmpty());

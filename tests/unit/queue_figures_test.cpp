@@ -5,6 +5,7 @@
 #include "store/monitor_lead.hpp"
 #include "store/queue_session.hpp"
 #include "store/queues.hpp"
+#include "store/scripts.hpp"
 #include "support/wait.hpp"
 #include "unit/property.hpp"
 #include "unit/servers.hpp"
@@ -33,7 +34,7 @@ class Figures : public WithRedis {
   // Ends the first jobs of "q" in this way.
   void end(size_t count, Ack ending) {
     const Claim claim = host.exchange({}, {.count = count});
-    AckBatch batch;
+    AckList batch;
     ending.payload = encode_body(Record());
     for (size_t at = 0; at < claim.records.size(); ++at) {
       ending.token = claim.first_token + at;

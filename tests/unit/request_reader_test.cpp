@@ -62,14 +62,27 @@ RC_GTEST_PROP(RequestReaderProperty, RequestsAreTheSameHoweverTheirBytesAreSplit
   RC_ASSERT(reader.bytes_held() == 0U);
 }
 
+TEST(RequestReader, ReadsAnEmptyChunkedBodyByteByByte) {
+  RequestReader reader;
+  int requests = 0;
+  for (const char byte : chunked + "0\r\n\r\n") {
+    reader.add({&byte, 1});
+    requests += reader.next(read_bodies) ? 1 : 0;
+  }
+
+  EXPECT_EQ(requests, 1);
+}
+
 TEST(RequestReader, RefusesARequestWhoseEndIsInDoubt) {
   for (const std::string headers :
        {"Content-Length: 1\r\nContent-Length: 2", "Content-Length: 1\r\nTransfer-Encoding: chunked",
-        "Content-Length : 1", "Content-Length: -1", "Content-Length: 1x", "Content-Length:",
-        "Content-Length: 99999999999999999999", "Transfer-Encoding: gzip", "A: b\r\n\rContent-Length: 1"}) {
+        "Content-Length : 1", "Content-Length: -1", "Content-Length: 1, 1", "Content-Length: 1x",
+        "Content-Length:", "Content-Length: 99999999999999999999", "Transfer-Encoding: gzip",
+        "A: b\r\n\rContent-Length: 1"}) {
     EXPECT_EQ(refusal_status(post + headers + "\r\n\r\n1"), 400) << headers;
   }
-  for (const std::string chunks : {"x\r\n", "\r\n", "1\r\nab\r\n", "1\na\r\n"}) {
+  for (const std::string chunks :
+       {"x\r\n", "\r\n", "1\r\nab\r\n", "1\na\r\n", "1\na\n0\n\n", "1;a=\"\nb\"\r\n"}) {
     EXPECT_EQ(refusal_status(chunked + chunks), 400) << chunks;
   }
 }
@@ -93,7 +106,8 @@ TEST(RequestReader, ReadsChunksBehindAHeadThatFillsItsLimit) {
 
 TEST(RequestReader, ReadsHeadersInAnyCaseAndOverSeveralLines) {
   const Request request =
-      read_one("GET  /a  HTTP/1.1\nhOST:  one \nHost: two\nAuthorization: Bearer\r\n x\r\n\r\n").request;
+      read_one(" GET  /a  HTTP/1.1\nstray\nhOST:  one \nHost: two\nAuthorization: Bearer\r\n x\r\n\r\n")
+          .request;
 
   EXPECT_EQ(request.path, std::vector<std::string>{"a"});
   EXPECT_EQ(request.host, "one");
@@ -106,7 +120,7 @@ TEST(RequestReader, ReadsHeadersInAnyCaseAndOverSeveralLines) {
 TEST(RequestReader, AConnectionIsKeptOnlyIfTheClientWantsItAndAllWasRead) {
   EXPECT_TRUE(read_one("GET / HTTP/1.1\r\n\r\n").keep_alive);
   EXPECT_TRUE(read_one("GET / HTTP/1.0\r\nConnection: Keep-Alive\r\n\r\n").keep_alive);
-  EXPECT_FALSE(read_one("GET / HTTP/1.0\r\n\r\n").keep_alive);
+  EXPECT_FALSE(read_one("GET / HTTP/1.0\r\nProxy-Connection: keep-alive\r\n\r\n").keep_alive);
   EXPECT_FALSE(read_one("GET / HTTP/1.1\r\nConnection: TE, Close\r\n\r\n").keep_alive);
   EXPECT_FALSE(read_one(chunked, [](const Request&) { return false; }).keep_alive);
 }

@@ -83,7 +83,7 @@ class WithSql : public WithRedis, public testing::WithParamInterface<test::Engin
                            [](const auto& test_case) { return test::name_of(test_case.param); })
 
 inline void run_statements(test::Database& database, const std::string& text) {
-  std::istringstream sleep_for(text);
+  std::istringstream rest(text);
   for (std::string statement; std::getline(rest >> std::ws, statement, ';');) database.query(statement);
 }
 

@@ -40,25 +40,25 @@ class Store : public WithRedis {
 
   // One job for each text. A tracked one belongs to the event "E" whose id is that text.
   void enqueue(const Strings& texts, Millis delay = 0ms, Millis track = 0ms) {
-    EnqueueBatch batch;
+    Submission acks;
     for (const std::string& data : texts) {
       Record record{.id = "id", .job = "J", .data = data};
       if (track > 0ms)
         record = {.event = "E", .event_id = data, .listener = "L", .track = track, .data = data};
-      batch.add({.event = record.event,
-                     .event_id = record.event_id,
-                     .track = track,
-                     .jobs = {{"q", delay, record}}});
+      acks.add({.event = record.event,
+                .event_id = record.event_id,
+                .track = track,
+                .jobs = {{"q", delay, record}}});
     }
-    std::move(batch).submit(redis, {});
+    std::move(acks).submit(redis, {});
   }
 
   static Claim claim(QueueSession& host, size_t count) { return host.exchange({}, {.count = count}); }
 
-  static void settle(QueueSession& host, const std::vector<Ack>& list) {
-    AckBatch batch;
-    for (const Ack& ending : list) batch.add(ending);
-    host.exchange(batch, {});
+  static void acknowledge(QueueSession& host, const std::vector<Ack>& list) {
+    AckList acks;
+    for (const Ack& ack : list) acks.add(ack);
+    host.exchange(acks, {});
   }
 
   void let_run_out(const QueueSession& host) {
@@ -87,32 +87,32 @@ TEST_F(Store, HandsOutAndSettlesMoreJobsThanLuaCanUnpack) {
   EXPECT_TRUE(taken.exhausted);
   EXPECT_EQ(figures().running, 9000);
 
-  std::vector<Ack> batch(all.size());
-  for (size_t at = 0; at < all.size(); ++at) batch[at].token = taken.first_token + at;
-  settle(a, batch);
+  std::vector<Ack> acks(all.size());
+  for (size_t at = 0; at < all.size(); ++at) acks[at].token = taken.first_token + at;
+  acknowledge(a, acks);
   EXPECT_EQ(figures().done, 9000);
   EXPECT_EQ(figures().unfinished(), 0);
 }
 
 TEST_F(Store, KeepsTheOrderAndIndexesOfPlainJobsAmongEvents) {
-  EnqueueBatch batch;
+  Submission acks;
   const auto add_plain = [&](std::string_view queue, std::string_view data, Millis delay = 0ms) {
-    batch.add({.jobs = {{queue, delay, {.data = data}}}});
+    acks.add({.jobs = {{queue, delay, {.data = data}}}});
   };
   const Record tracked{.event = "E", .event_id = "7", .listener = "L", .track = 1h, .data = "event"};
-  const EnqueueBatch::Entry event{
+  const Submission::Entry event{
       .event = "E", .event_id = "7", .dedupe = 1h, .track = 1h, .jobs = {{"q", 0ms, tracked}}};
   add_plain("q", "1");
   add_plain("q", "2");
-  batch.add(event);
+  acks.add(event);
   add_plain("q", "3");
   add_plain("r", "4");
   add_plain("q", "late", 1h);
   add_plain("q", "later", 1h);
-  batch.add(event);
+  acks.add(event);
   add_plain("q", "5");
 
-  EXPECT_THAT(std::move(batch).submit(redis, {}).duplicates, ElementsAre(7));
+  EXPECT_THAT(std::move(acks).submit(redis, {}).duplicates, ElementsAre(7));
   EXPECT_THAT(waiting_data("q"), ElementsAre("1", "2", "event", "3", "5"));
   EXPECT_THAT(waiting_data("r"), ElementsAre("4"));
   EXPECT_EQ(figures().delayed, 2);
@@ -121,9 +121,9 @@ TEST_F(Store, KeepsTheOrderAndIndexesOfPlainJobsAmongEvents) {
 
 TEST_F(Store, GivesJobsBackBeforeItClaimsEvenTheFirstTime) {
   enqueue(numbers(2));
-  AckBatch batch;
-  batch.add({.kind = Kind::back, .token = claim(a, 1).first_token});
-  EXPECT_EQ(data_of(a.exchange(batch, {.count = 2}).records), numbers(2));
+  AckList acks;
+  acks.add({.kind = Kind::back, .token = claim(a, 1).first_token});
+  EXPECT_EQ(data_of(a.exchange(acks, {.count = 2}).records), numbers(2));
 }
 
 TEST_F(Store, BoundsAStepInBytes) {
@@ -151,17 +151,17 @@ TEST_F(Store, CountsAnEndingOnceHoweverOftenItIsSent) {
   enqueue(numbers(5));
   const Token first = claim(a, 5).first_token;
   const std::string body = encode_body(Record{.data = "again"});
-  const std::vector<Ack> batch{{.token = first},
-                                    {.token = first + 1, .emitted = {"event"}},
-                                    {.kind = Kind::discarded, .token = first + 2},
-                                    {.kind = Kind::failed,
-                                     .token = first + 3,
-                                     .payload = "why",
-                                     .follow_up_queue = "undo",
-                                     .follow_up = body},
-                                    {.kind = Kind::later, .token = first + 4, .delay = 1h, .payload = body}};
-  settle(a, batch);
-  settle(a, batch);
+  const std::vector<Ack> acks{{.token = first},
+                              {.token = first + 1, .emitted = {"event"}},
+                              {.kind = Kind::discarded, .token = first + 2},
+                              {.kind = Kind::failed,
+                               .token = first + 3,
+                               .payload = "why",
+                               .follow_up_queue = "undo",
+                               .follow_up = body},
+                              {.kind = Kind::later, .token = first + 4, .delay = 1h, .payload = body}};
+  acknowledge(a, acks);
+  acknowledge(a, acks);
 
   const QueueFigures queue = figures();
   EXPECT_THAT((std::array{queue.done, queue.discarded, queue.failed, queue.delayed, queue.running}),
@@ -180,7 +180,7 @@ TEST_F(Store, FencesOffAHostWhoseLeaseWasReaped) {
   reap_as(b);
   EXPECT_EQ(decode_record(claim(b, 1).records.at(0)).recoveries, 1);
 
-  EXPECT_THROW(settle(a, {{.token = token}}), LeaseLost);
+  EXPECT_THROW(acknowledge(a, {{.token = token}}), LeaseLost);
   EXPECT_THROW(a.acquire_keys({{token, "key"}}), LeaseLost);
   EXPECT_THROW(a.open(), LeaseLost);
   EXPECT_FALSE(renew_lease(redis, {"a", 1h, "{}"}));
@@ -251,7 +251,7 @@ TEST_F(Store, GivesNothingFromAPausedQueue) {
 
 TEST_F(Store, KeepsAParkedJobForAHostThatCanRunIt) {
   enqueue(numbers(3));
-  settle(a, {{.kind = Kind::parked, .token = claim(a, 1).first_token, .payload = "J"}});
+  acknowledge(a, {{.kind = Kind::parked, .token = claim(a, 1).first_token, .payload = "J"}});
   EXPECT_EQ(figures().waiting, 3);
   EXPECT_THAT(data_of(claim(a, 1).records), ElementsAre("1"));
   EXPECT_THAT(data_of(b.exchange({}, {.count = 5, .runnable = {"K", "J"}}).records), ElementsAre("0", "2"));
@@ -270,10 +270,10 @@ TEST_F(Store, HoldsAKeyOnlyWhileItsJobIsHeld) {
   reap_as(b);
   EXPECT_THAT(b.acquire_keys({{of_b, "k"}, {of_b + 1, "k"}}),
               ElementsAre(KeyState::acquired, KeyState::held));
-  settle(b, {{.kind = Kind::discarded, .token = of_b, .key = "k"}});
+  acknowledge(b, {{.kind = Kind::discarded, .token = of_b, .key = "k"}});
   EXPECT_THAT(b.acquire_keys({{of_b + 1, "k"}}), ElementsAre(KeyState::acquired));
 
-  settle(b, {{.token = of_b + 1, .key = "k", .keep_key = 1h}});
+  acknowledge(b, {{.token = of_b + 1, .key = "k", .keep_key = 1h}});
   EXPECT_THAT(b.acquire_keys({{of_b + 2, "k"}, {of_b + 2, "k"}}),
               ElementsAre(KeyState::kept, KeyState::kept));
   EXPECT_EQ(figures().done, 2);
@@ -285,14 +285,14 @@ TEST_F(Store, TracksAJobsPlaceAndExpiresItsStatusOnlyOnceItEnds) {
   EXPECT_EQ(status("3").position, 3);
   const Token first = claim(a, 2).first_token;
   EXPECT_EQ(status("3").position, 1);
-  settle(a, {{.kind = Kind::back, .token = first}, {.kind = Kind::running, .token = first + 1}});
+  acknowledge(a, {{.kind = Kind::back, .token = first}, {.kind = Kind::running, .token = first + 1}});
   EXPECT_EQ(status("0").position, 0);
   EXPECT_EQ(status("3").position, 2);
   EXPECT_EQ(status("1").state, State::running);
   EXPECT_FALSE(expires());
 
   const Record record{.event = "E", .event_id = "1", .listener = "L", .track = 1h};
-  settle(a, {{.token = first + 1, .ran = true, .record = &record, .detail = "42"}});
+  acknowledge(a, {{.token = first + 1, .ran = true, .record = &record, .detail = "42"}});
   EXPECT_EQ(status("1").state, State::done);
   EXPECT_EQ(status("1").attempts, 1);
   EXPECT_EQ(status("1").detail, "42");
@@ -303,7 +303,7 @@ TEST_F(Store, MovesAndClearsAllButRunningJobs) {
   enqueue(numbers(1202));
   enqueue({"late"}, 1h, 1h);
   const Token first = claim(a, 2).first_token;
-  settle(a, {{.kind = Kind::parked, .token = first + 1, .payload = "J"}});
+  acknowledge(a, {{.kind = Kind::parked, .token = first + 1, .payload = "J"}});
 
   EXPECT_EQ(empty_queue(redis, "q", "r", 10'000), 1202);
   const Strings all = numbers(1202);
@@ -317,30 +317,30 @@ TEST_F(Store, MovesAndClearsAllButRunningJobs) {
 }
 
 TEST_F(Store, AdmitsNothingIfTheRoutesOrTheInboxHaveChanged) {
-  const auto submit = [&](const EnqueueBatch::Conditions& conditions) {
-    EnqueueBatch batch;
-    batch.add({.jobs = {{"q", 0ms, {.data = "1"}}}});
-    return std::move(batch).submit(redis, conditions).kind;
+  const auto submit = [&](const Submission::Conditions& conditions) {
+    Submission acks;
+    acks.add({.jobs = {{"q", 0ms, {.data = "1"}}}});
+    return std::move(acks).submit(redis, conditions).kind;
   };
   publish_routes(redis, {});
   push("inbox", {"first", "second"});
   const ListHead head = WorkList::inbox(redis).peek(1, {});
 
-  EXPECT_EQ(submit({"older", &head}), EnqueueBatch::Result::Kind::routes_changed);
-  EXPECT_EQ(submit({revision_id({}), &head}), EnqueueBatch::Result::Kind::queued);
-  EXPECT_EQ(submit({revision_id({}), &head}), EnqueueBatch::Result::Kind::source_changed);
+  EXPECT_EQ(submit({"older", &head}), Submission::Result::Kind::routes_changed);
+  EXPECT_EQ(submit({revision_id({}), &head}), Submission::Result::Kind::queued);
+  EXPECT_EQ(submit({revision_id({}), &head}), Submission::Result::Kind::source_changed);
   WorkList::inbox(redis).remove(head);
   EXPECT_THAT(list("inbox"), ElementsAre("second"));
   EXPECT_THAT(list("waiting:q"), SizeIs(1));
 }
 
 TEST_F(Store, KeepsApartEventsWhoseNamesAndIdsJoinToTheSameText) {
-  EnqueueBatch batch;
-  batch.add({.event = "a:b", .event_id = "c", .dedupe = 1h});
-  batch.add({.event = "a", .event_id = "b:c", .dedupe = 1h});
-  batch.add({.marker = "row", .event = "a", .event_id = "b:c", .dedupe = 1h});
-  batch.add({.marker = "row"});
-  const EnqueueBatch::Result result = std::move(batch).submit(redis, {});
+  Submission acks;
+  acks.add({.event = "a:b", .event_id = "c", .dedupe = 1h});
+  acks.add({.event = "a", .event_id = "b:c", .dedupe = 1h});
+  acks.add({.marker = "row", .event = "a", .event_id = "b:c", .dedupe = 1h});
+  acks.add({.marker = "row"});
+  const Submission::Result result = std::move(acks).submit(redis, {});
   EXPECT_THAT(result.duplicates, ElementsAre(2));
   EXPECT_THAT(result.handed_before, ElementsAre(3));
 }
@@ -350,7 +350,7 @@ TEST_F(Store, RefusesProducersButDrainsWhenRedisIsFull) {
   redis.command({"CONFIG", "SET", "maxmemory", "1"});
   EXPECT_TRUE(mentions(thrown<RedisFull>([&] { enqueue({"2"}, 0ms, 1h); }), {"full", "maxmemory"}));
   EXPECT_THAT(keys("status:*"), IsEmpty());
-  settle(a, {{.token = claim(a, 5).first_token}});
+  acknowledge(a, {{.token = claim(a, 5).first_token}});
   EXPECT_EQ(figures().done, 1);
   EXPECT_EQ(figures().unfinished(), 0);
 }
@@ -358,7 +358,7 @@ TEST_F(Store, RefusesProducersButDrainsWhenRedisIsFull) {
 TEST_F(Store, GoesOnAfterRedisForgetsItsScriptsOrRestarts) {
   enqueue({"1"});
   redis.command({"SCRIPT", "FLUSH"});
-  settle(a, {{.token = claim(a, 1).first_token}});
+  acknowledge(a, {{.token = claim(a, 1).first_token}});
   EXPECT_EQ(figures().done, 1);
   server.stop();
   server.start();
@@ -402,10 +402,10 @@ void StoreProperty::try_one_history() {
       }
     } else if (action < 9 && !held.empty()) {
       const auto job = held.begin() + any_number(0, std::ssize(held) - 1);
-      const Ack ending{.kind = action == 8 ? Kind::back : Kind::done, .token = job->first};
-      settle(a, std::vector(any_number(1, 2), ending));
-      if (ending.kind == Kind::back) waiting.push_front(job->second);
-      if (ending.kind == Kind::done) ++done;
+      const Ack ack{.kind = action == 8 ? Kind::back : Kind::done, .token = job->first};
+      acknowledge(a, std::vector(any_number(1, 2), ack));
+      if (ack.kind == Kind::back) waiting.push_front(job->second);
+      if (ack.kind == Kind::done) ++done;
       held.erase(job);
     } else if (action == 9) {
       let_run_out(a);

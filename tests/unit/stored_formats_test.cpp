@@ -104,10 +104,10 @@ TEST_F(StoredKeys, Version1) {
   EXPECT_EQ(status.attempts, 2);
   EXPECT_EQ(status.detail, "{}");
 
-  EnqueueBatch batch;
+  Submission batch;
   batch.add({.event = "Paid", .event_id = "7", .dedupe = 1h});
   batch.add({.marker = "failed:key"});
-  const EnqueueBatch::Result result = std::move(batch).submit(redis, {});
+  const Submission::Result result = std::move(batch).submit(redis, {});
   EXPECT_THAT(result.duplicates, ElementsAre(0));
   EXPECT_THAT(result.handed_before, ElementsAre(1));
 

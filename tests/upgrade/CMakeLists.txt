@@ -4,6 +4,7 @@ set_target_properties(upgrade-plugin PROPERTIES OUTPUT_NAME shop)
 
 add_library(stored_state STATIC dumps.cpp stored_state.cpp)
 target_link_libraries(stored_state PUBLIC jobdock_test_support)
+jobdock_compile_in_groups(stored_state)
 add_dependencies(stored_state upgrade-plugin test-plugin-probe test-plugin-spare jobdock jobdock-worker)
 
 # scripts/test-upgrade runs it, since it needs the build of a release.

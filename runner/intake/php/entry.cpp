@@ -35,7 +35,6 @@ std::vector<std::string> think_queue_classes(std::string_view name) {
   return {cat(R"(app\)", folder, R"(\job\)", name.substr(slash + 1))};
 }
 
-
 using namespace std::string_view_literals;
 
 // json_encode goes 512 levels deep. Such an entry cannot become a message, but it can be passed on.

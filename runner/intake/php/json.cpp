@@ -18,9 +18,10 @@ using namespace std::string_view_literals;
 constexpr size_t max_columns = 4096;
 
 struct Orm {
-  std::string_view row;                   // the property that holds the columns
-  std::array<std::string_view, 2> marks;  // others, which tell a model from an object that only has that one
-  std::string_view key;                   // the plain name of the one that names the primary key
+  std::string_view row;  // the property that holds the columns
+  std::array<std::string_view, 2>
+      others;            // properties which tell a model from an object that only has that one
+  std::string_view key;  // the plain name of the one that names the primary key
 };
 
 constexpr std::array orms{
@@ -30,7 +31,7 @@ constexpr std::array orms{
 
 bool is_model(const PhpValue& object, const Orm& orm) {
   const auto has = [&](std::string_view key) { return key.empty() || object.find(key) != nullptr; };
-  return has(orm.row) && std::ranges::all_of(orm.marks, has);
+  return has(orm.row) && std::ranges::all_of(orm.others, has);
 }
 
 std::vector<std::string_view> key_columns(const PhpValue& model, const Orm& orm, const PhpValues& values) {
@@ -45,9 +46,6 @@ std::vector<std::string_view> key_columns(const PhpValue& model, const Orm& orm,
   if (columns.empty()) columns.emplace_back("id");
   return columns;
 }
-
-
-using namespace std::string_view_literals;
 
 // What only the framework has a use for: the rest of Laravel's stand-in for a model, and a flag of its
 // collections.

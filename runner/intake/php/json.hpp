@@ -10,10 +10,8 @@
 namespace jobdock::runner {
 
 // Knows the models of think-orm and Eloquent by their properties, since a serialized object names no parent
-// class.
-
-// The columns of a model's primary key, with their values; nothing if the object is no model. Throws BadInput
-// for a model that lacks one, since a handler could not find its row.
+// class. The columns of a model's primary key, with their values; nothing if the object is no model. Throws
+// BadInput for a model that lacks one, since a handler could not find its row.
 std::optional<std::vector<PhpValue::Member>> primary_key_of(const PhpValue& object, const PhpValues& values);
 
 // The first of the values as JSON. An array with the keys 0, 1, 2... is a list, and any other an object. An

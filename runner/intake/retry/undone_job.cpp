@@ -1,6 +1,7 @@
 #include "intake/retry/undone_job.hpp"
 
 #include "model/text.hpp"
+#include "store/scripts.hpp"
 #include "store/status.hpp"
 
 namespace jobdock::runner {

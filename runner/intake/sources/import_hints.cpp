@@ -9,7 +9,7 @@ namespace jobdock::runner {
 namespace {
 
 constexpr Millis shortest_pause{250};
-constexpr Millis longest_pause = std::chrono::minutes(1);
+constexpr Millis longest_search_pause = std::chrono::minutes(1);
 // Many applications may share the server, each with a queue of this name.
 constexpr size_t max_warnings = 10;
 
@@ -23,10 +23,10 @@ bool is_imported(const PhpQueueSearch::Match& match, std::string_view own, const
 }  // namespace
 
 ImportHints::ImportHints(std::string name, const Import::Source& source, const ServerAddress& server,
-                         Producer& producer, const Log& log)
+                         Redis& redis, const Log& log)
     : name_(std::move(name)),
       key_(PhpQueue::keys_of(source).front()),
-      producer_(producer),
+      producer_(redis),
       log_(log),
       search_(server, source),
       pause_(shortest_pause),
@@ -39,7 +39,7 @@ void ImportHints::step(const std::stop_token& stop) {
   sleep_for(stop, pause_);
   if (stop.stop_requested()) return;
   if (had_entries_.exchange(false) || told_.size() == max_warnings) {
-    pause_ = longest_pause;
+    pause_ = longest_search_pause;
     return;
   }
   try {
@@ -48,7 +48,7 @@ void ImportHints::step(const std::stop_token& stop) {
   } catch (const Outage&) {
     // The import itself reports a server that is down.
   }
-  pause_ = std::min(pause_ * 3 / 2, longest_pause);
+  pause_ = std::min(pause_ * 3 / 2, longest_search_pause);
 }
 
 void ImportHints::look(const std::stop_token& stop) {

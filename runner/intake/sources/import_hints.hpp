@@ -14,7 +14,7 @@ namespace jobdock::runner {
 // spelling causes no error: the queue only seems to be empty.
 class ImportHints {
  public:
-  ImportHints(std::string name, const Import::Source& source, const ServerAddress& server, Producer& producer,
+  ImportHints(std::string name, const Import::Source& source, const ServerAddress& server, Redis& redis,
               const Log& log);
 
   // Call it whenever the import has found entries. Thread-safe.
@@ -27,7 +27,7 @@ class ImportHints {
 
   const std::string name_;
   const std::string key_;
-  Producer& producer_;
+  Producer producer_;
   const Log& log_;
   PhpQueueSearch search_;
   std::atomic<bool> had_entries_ = false;

@@ -5,6 +5,7 @@
 #include "model/text.hpp"
 #include "store/backpressure.hpp"
 #include "store/work_list.hpp"
+#include "system/loop.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -97,14 +98,10 @@ void maintain_intake(Producer& producer, const std::stop_token& stop) {
   }
 }
 
-InboxRouter::InboxRouter(Redis& redis, const Log& log)
-    : producer_(redis, &log),
-      loop_(log, "routing the inbox", [this](const std::stop_token& stop) { step(stop); }) {}
-
-void InboxRouter::step(const std::stop_token& stop) {
-  route_inbox(producer_, stop);
+void InboxSource::step(Producer& producer, const std::stop_token& stop) {
+  route_inbox(producer, stop);
   if (stop.stop_requested() || Clock::now() < next_upkeep_) return;
-  maintain_intake(producer_, stop);
+  maintain_intake(producer, stop);
   next_upkeep_ = Clock::now() + upkeep_interval;
 }
 

@@ -3,8 +3,7 @@
 
 #include <stop_token>
 
-#include "intake/producer.hpp"
-#include "system/loop.hpp"
+#include "intake/sources/source.hpp"
 
 namespace jobdock::runner {
 
@@ -15,17 +14,13 @@ void route_inbox(Producer& producer, const std::stop_token& stop);
 // Queues what dead senders left half queued, and resumes the queues that waited for room in Redis.
 void maintain_intake(Producer& producer, const std::stop_token& stop);
 
-// Keeps the inbox empty and tends the intake, for as long as it lives.
-class InboxRouter {
+class InboxSource : public Source {
  public:
-  InboxRouter(Redis& redis, const Log& log);
+  std::string duty() const override { return "routing the inbox"; }
+  void step(Producer& producer, const std::stop_token& stop) override;
 
  private:
-  void step(const std::stop_token& stop);
-
-  Producer producer_;
   Instant next_upkeep_;
-  Loop loop_;
 };
 
 }  // namespace jobdock::runner

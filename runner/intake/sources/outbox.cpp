@@ -1,12 +1,13 @@
 #include "intake/sources/outbox.hpp"
 
 #include "model/text.hpp"
+#include "system/loop.hpp"
 
 namespace jobdock::runner {
 namespace {
 
 // SQL cannot tell a client of a commit. This leaves most of the 200 ms that a row may take.
-constexpr Millis poll_interval{50};
+constexpr Millis outbox_interval{50};
 
 void add_row(Routing& routing, const OutboxRow& row) {
   const Message message{.event = row.event, .id = row.event_id, .trace_id = row.trace_id, .data = row.data};
@@ -45,19 +46,20 @@ bool relay_outbox(Outbox& outbox, Producer& producer, const std::stop_token& sto
   return true;
 }
 
-OutboxRelay::OutboxRelay(Redis& redis, ServerAddress database, const Log& log)
-    : outbox_(std::move(database)), producer_(redis, &log), markers_(redis, outbox_.database()) {
+OutboxSource::OutboxSource(Redis& redis, ServerAddress database)
+    : outbox_(std::move(database)), markers_(redis, outbox_.database()) {
   try {
     outbox_.prepare();
   } catch (const UnsupportedDatabase&) {
     throw;
   } catch (const Outage&) {
-    // The loop tries again, and reports it.
+    // Each step tries again, and reports it.
   }
-  loop_.emplace(log, "relaying the outbox", [this](const std::stop_token& stop) {
-    if (!relay_outbox(outbox_, producer_, stop)) sleep_for(stop, poll_interval);
-    markers_.sweep([&](const Words& markers) { return outbox_.markers_without_rows(markers, stop); });
-  });
+}
+
+void OutboxSource::step(Producer& producer, const std::stop_token& stop) {
+  if (!relay_outbox(outbox_, producer, stop)) sleep_for(stop, outbox_interval);
+  markers_.sweep([&](const Words& markers) { return outbox_.markers_without_rows(markers, stop); });
 }
 
 }  // namespace jobdock::runner

@@ -3,10 +3,9 @@
 #include <optional>
 #include <stop_token>
 
-#include "intake/producer.hpp"
+#include "intake/sources/source.hpp"
 #include "sql/markers.hpp"
 #include "sql/outbox.hpp"
-#include "system/loop.hpp"
 
 namespace jobdock::runner {
 
@@ -14,17 +13,17 @@ namespace jobdock::runner {
 // Safe to cut short, and to run on several hosts at once. Returns false if there were none.
 bool relay_outbox(Outbox& outbox, Producer& producer, const std::stop_token& stop);
 
-// Keeps the outbox empty, for as long as it lives.
-class OutboxRelay {
+class OutboxSource : public Source {
  public:
   // If the database answers, its table exists by the time this returns. Throws UnsupportedDatabase.
-  OutboxRelay(Redis& redis, ServerAddress database, const Log& log);
+  OutboxSource(Redis& redis, ServerAddress database);
+
+  std::string duty() const override { return "relaying the outbox"; }
+  void step(Producer& producer, const std::stop_token& stop) override;
 
  private:
   Outbox outbox_;
-  Producer producer_;
   Markers markers_;
-  std::optional<Loop> loop_;
 };
 
 }  // namespace jobdock::runner

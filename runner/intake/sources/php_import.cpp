@@ -4,8 +4,10 @@
 #include <set>
 
 #include "intake/php/entry.hpp"
+#include "intake/sources/import_hints.hpp"
 #include "model/text.hpp"
 #include "store/status.hpp"
+#include "system/loop.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -93,13 +95,62 @@ SortedBatch add_batch(Routing& routing, const PhpBatch& batch, const ImportConte
   return sorted;
 }
 
+class PhpSource : public Source {
+ public:
+  PhpSource(std::string name, Import::Source from, PhpQueue queue, bool same_server,
+            std::shared_ptr<ImportHints> hints)
+      : name_(std::move(name)),
+        from_(std::move(from)),
+        queue_(std::move(queue)),
+        same_server_(same_server),
+        hints_(std::move(hints)) {}
+
+  std::string duty() const override { return "the import " + quote(name_); }
+
+  // The published routes decide, so that all hosts change over together, and only once the events and queues
+  // that the import names are there.
+  void step(Producer& producer, const std::stop_token& stop) override {
+    const std::shared_ptr<const Revision> revision = producer.routes();
+    const auto import = revision->routes.imports.find(name_);
+    if (import == revision->routes.imports.end() || import->second.source != from_) {
+      sleep_for(stop, Millis(250));
+    } else if (import_batch(queue_, {name_, import->second, same_server_, *producer.log()}, producer)) {
+      hints_->note_entries();
+    } else {
+      queue_.wait(stop);
+    }
+  }
+
+ private:
+  const std::string name_;
+  const Import::Source from_;
+  const PhpQueue queue_;
+  const bool same_server_;
+  const std::shared_ptr<ImportHints> hints_;
+};
+
 }  // namespace
+
+std::vector<std::unique_ptr<Source>> php_sources(const std::string& name, const Import::Source& from,
+                                                 const ServerAddress& server, Redis& redis,
+                                                 const Setup& setup, const Log& log) {
+  // Whatever the database number and the login.
+  const bool same_server =
+      server.describe() == setup.redis.describe() && server.sentinel == setup.redis.sentinel;
+  const auto hints = std::make_shared<ImportHints>(name, from, server, redis, log);
+  std::vector<std::unique_ptr<Source>> sources;
+  for (const PhpQueue& queue : PhpQueue::all_of(server, from, setup.name_space)) {
+    log.info("importing", {{"import", name}, {"key", queue.key()}, {"redis", server.describe()}});
+    sources.push_back(std::make_unique<PhpSource>(name, from, queue, same_server, hints));
+  }
+  return sources;
+}
 
 // The bookmark is read before the batch. If it is unchanged when the jobs are queued, nobody has queued that
 // batch in between; and if somebody had before, it would name the batch, since no other can start until this
 // one is released. So a batch is queued once, however long a host stalls.
 bool import_batch(const PhpQueue& queue, const ImportContext& context, Producer& producer) {
-  EnqueueBatch::Bookmark bookmark{.frees_memory = context.same_server};
+  Submission::Bookmark bookmark{.frees_memory = context.same_server};
   PhpBatch batch{.bookmark = cat(context.name, ":", queue.place())};
   // It goes round again for a batch that was taken while the import had another name.
   while (bookmark.name != batch.bookmark) {
@@ -120,7 +171,7 @@ bool import_batch(const PhpQueue& queue, const ImportContext& context, Producer&
     plan = std::move(sorted.plan);
     for (const auto& [reason, count] : sorted.needs_php) {
       context.log.info("mapped entries passed to PHP",
-                     {{"import", context.name}, {"entries", count}, {"reason", reason}});
+                       {{"import", context.name}, {"entries", count}, {"reason", reason}});
     }
   }
   // A `pass_to` that Redis refuses would hold the batch for ever, if a reload could not correct it.

@@ -3,7 +3,8 @@
 
 #include <string>
 
-#include "intake/producer.hpp"
+#include "config/setup.hpp"
+#include "intake/sources/source.hpp"
 #include "store/php_queue.hpp"
 
 namespace jobdock::runner {
@@ -19,5 +20,10 @@ struct ImportContext {
 // is passed on, or becomes a failed row. Safe to cut short, and to run on several hosts at once. Returns
 // false if there was no entry.
 bool import_batch(const PhpQueue& queue, const ImportContext& context, Producer& producer);
+
+// One source for each key under which the framework may keep the queue.
+std::vector<std::unique_ptr<Source>> php_sources(const std::string& name, const Import::Source& from,
+                                                 const ServerAddress& server, Redis& redis,
+                                                 const Setup& setup, const Log& log);
 
 }  // namespace jobdock::runner

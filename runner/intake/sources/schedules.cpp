@@ -6,6 +6,7 @@
 #include "model/text.hpp"
 #include "store/published_routes.hpp"
 #include "store/scripts.hpp"
+#include "system/loop.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -16,10 +17,11 @@ constexpr Millis look_interval = std::chrono::seconds(1);
 // A clock that goes back further was wrong before, and is not waited for. This is cron's rule too.
 constexpr Millis longest_setback = std::chrono::hours(3);
 
-// Moves the mark, and sends the event of `tick_ms` if there is one. Returns false if another host was first.
+// Moves the position, and sends the event of `tick_ms` if there is one. Returns false if another host was
+// first.
 bool advance(const std::string& name, std::string from, const SchedulePosition& to,
              std::optional<int64_t> tick_ms, Producer& producer) {
-  EnqueueBatch::Bookmark bookmark{bookmark_of_schedule(name), std::move(from)};
+  Submission::Bookmark bookmark{bookmark_of_schedule(name), std::move(from)};
   bool is_current = false;
   const auto fill = [&](Routing& routing) {
     // A reload may have come in between.
@@ -66,27 +68,23 @@ void send_due_tick(const std::string& name, const Schedule& schedule, int64_t no
   const SchedulePosition moved{*tick_ms, in_time ? *tick_ms : position->sent_ms, times};
   if (!advance(name, stored, moved, in_time ? tick_ms : std::nullopt, producer)) return;
 
-  const std::optional<int64_t> missed_ms = in_time ? cron.last(position->until_ms, *tick_ms - 1, zone) : tick_ms;
+  const std::optional<int64_t> missed_ms =
+      in_time ? cron.last(position->until_ms, *tick_ms - 1, zone) : tick_ms;
   if (!missed_ms) return;
   log.warn("ticks missed", {{"schedule", name},
                             {"first", format_time(cron.next(position->until_ms, zone))},
                             {"last", format_time(*missed_ms)}});
 }
 
-Scheduler::Scheduler(Redis& redis, const Log& log)
-    : producer_(redis, &log),
-      log_(log),
-      loop_(log, "sending scheduled events", [this](const std::stop_token& stop) { step(stop); }) {}
-
-void Scheduler::step(const std::stop_token& stop) {
-  const std::shared_ptr<const Revision> revision = producer_.routes();
+void ScheduleSource::step(Producer& producer, const std::stop_token& stop) {
+  const std::shared_ptr<const Revision> revision = producer.routes();
   if (revision->routes.schedules.empty()) return sleep_for(stop, look_interval);
 
-  const int64_t now_ms = read_clock_ms(producer_.redis());
+  const int64_t now_ms = read_clock_ms(producer.redis());
   std::string problem;
   for (const auto& [name, schedule] : revision->routes.schedules) {
     try {
-      send_due_tick(name, schedule, now_ms, producer_, log_);
+      send_due_tick(name, schedule, now_ms, producer, *producer.log());
     } catch (const BadInput& error) {
       // Such as a zone that only the host which published it knows. It must hold up no other schedule.
       problem = cat("schedule ", quote(name), ": ", error.what());

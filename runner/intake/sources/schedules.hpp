@@ -4,8 +4,7 @@
 #include <stop_token>
 #include <string>
 
-#include "intake/producer.hpp"
-#include "system/loop.hpp"
+#include "intake/sources/source.hpp"
 
 namespace jobdock::runner {
 
@@ -14,17 +13,11 @@ namespace jobdock::runner {
 void send_due_tick(const std::string& name, const Schedule& schedule, int64_t now_ms, Producer& producer,
                    const Log& log);
 
-// Sends the ticks of the published schedules, by Redis's clock, for as long as it lives.
-class Scheduler {
+// Sends the ticks of the published schedules, by Redis's clock.
+class ScheduleSource : public Source {
  public:
-  Scheduler(Redis& redis, const Log& log);
-
- private:
-  void step(const std::stop_token& stop);
-
-  Producer producer_;
-  const Log& log_;
-  Loop loop_;
+  std::string duty() const override { return "sending scheduled events"; }
+  void step(Producer& producer, const std::stop_token& stop) override;
 };
 
 }  // namespace jobdock::runner

@@ -1,32 +1,44 @@
 #pragma once
 
+#include <list>
 #include <memory>
 
-#include "config/bindings.hpp"
 #include "config/setup.hpp"
-#include "redis/redis.hpp"
-#include "system/log.hpp"
+#include "intake/sources/source.hpp"
+#include "system/loop.hpp"
 
 namespace jobdock::runner {
 
-// Keeps the PHP queues of a host's imports empty, for as long as it lives. For one thread at a time.
-class Importers {
+// Runs each of a host's sources on a thread of its own, for as long as it lives. For one thread at a time.
+class Sources {
  public:
-  Importers(Redis& redis, const Setup& setup, const Log& log);
-  Importers(const Importers&) = delete;
-  Importers& operator=(const Importers&) = delete;
-  ~Importers();
+  Sources(Redis& redis, const Setup& setup, const Log& log) : redis_(redis), setup_(setup), log_(log) {}
 
-  // Starts and stops what it must to read the sources of these bindings. Cheap if they have not changed.
-  void follow(const Bindings& bindings);
+  // Does nothing if a source with that duty runs already.
+  void start(std::unique_ptr<Source> source);
+  // Starts and stops what it must to read the imports of these bindings. Cheap if they have not changed.
+  void follow_imports(const Bindings& bindings);
 
  private:
-  class Importer;
+  struct Running {
+    Running(std::unique_ptr<Source> started, Redis& redis, const Log& log);
+
+    std::unique_ptr<Source> source;
+    Producer producer;
+    Loop loop;
+  };
+
+  struct RunningImport {
+    Import::Source from;
+    ServerAddress server;
+    std::list<Running> sources;
+  };
 
   Redis& redis_;
   const Setup& setup_;
   const Log& log_;
-  ByName<std::unique_ptr<Importer>> importers_;
+  ByName<Running> by_duty_;
+  ByName<RunningImport> imports_;
 };
 
 }  // namespace jobdock::runner

@@ -4,6 +4,7 @@
 #include "model/failure.hpp"
 #include "model/text.hpp"
 #include "model/wire.hpp"
+#include "pool/dispatch/job_policy.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -53,10 +54,11 @@ bool ClaimFilter::read(HeldJobs& jobs) {
     Failure failure =
         unreadable(job.bytes, cat("the queue held something that is not a job: ", error.what()));
     failure.queue = context_.queue;
-    acks_.close(jobs,
-                  {{.kind = Ack::Kind::failed, .payload = encode_body(failure), .detail = failure.error},
-                   "job failed",
-                   Severity::error});
+    acks_.add(jobs, {.kind = Ack::Kind::failed,
+                     .payload = encode_body(failure),
+                     .detail = failure.error,
+                     .message = "job failed",
+                     .severity = Severity::error});
     return false;
   }
 }
@@ -67,7 +69,7 @@ bool ClaimFilter::choose_handler(HeldJobs& jobs, Instant now) {
   if (reported_.size() >= max_reported) reported_.clear();
   if (reported_.emplace(name).second) {
     context_.log.warn("no handler here can run this job now; such jobs wait, uncharged, for one that can",
-                   {{"job", name}, {"queue", context_.queue}});
+                      {{"job", name}, {"queue", context_.queue}});
   }
   acks_.park(jobs);
   return false;
@@ -77,8 +79,8 @@ bool ClaimFilter::choose_handler(HeldJobs& jobs, Instant now) {
 bool ClaimFilter::allow_shadow(HeldJobs& jobs) {
   const HeldJob& job = jobs.front();
   if (job.target().version->manifest.handlers[job.target().handler].supports_shadow) return true;
-  acks_.close(jobs, ack_for_unrunnable(job.record, "its handler does not declare supports_shadow",
-                                       {job.kind->config, context_.queue}));
+  acks_.add(jobs, ack_for_unrunnable(job.record, "its handler does not declare supports_shadow",
+                                     {job.kind->config, context_.queue}));
   return false;
 }
 
@@ -101,8 +103,8 @@ bool ClaimFilter::check_runnable(HeldJobs& jobs) {
     }
   }
   if (error.empty()) return true;
-  acks_.close(jobs, ack_for_unrunnable(job.record, error,
-                                       {config, context_.queue, job.target().version->manifest.version}));
+  acks_.add(jobs, ack_for_unrunnable(job.record, error,
+                                     {config, context_.queue, job.target().version->manifest.version}));
   return false;
 }
 
@@ -122,7 +124,7 @@ HeldJobs ClaimFilter::acquire_keys(HeldJobs jobs, QueueSession& session, int64_t
     if (state == KeyState::acquired) {
       transfer(jobs, jobs.begin(), acquired);
     } else if (state == KeyState::held) {
-      acks_.close(jobs, ack_for_held_key(job.record, now_ms));
+      acks_.add(jobs, ack_for_held_key(job.record, now_ms));
     } else {
       log_job(lines, Severity::info, "job done", context_.queue, job.record, {{"duplicate", 1}});
       jobs.pop_front();

@@ -18,7 +18,7 @@ class ClaimFilter {
   HeldJobs choose_handlers(HeldJobs jobs, Instant now);
 
  private:
-  // These look at the first of `jobs`, and move it to the ledger if they return false.
+  // These look at the first of `jobs`, and move it to the pending acks if they return false.
   bool read(HeldJobs& jobs);
   bool choose_handler(HeldJobs& jobs, Instant now);
   bool allow_shadow(HeldJobs& jobs);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "model/errors.hpp"
+#include "pool/dispatch/job_policy.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -46,10 +47,10 @@ void Dispatcher::prepare_wait(Poller& poller) const {
   fetcher_.prepare_wait(poller, jobs_wanted(false, now) > 0);
   poller.wake_by(supervisor_.autoscaler().next_decision());
   if (fetcher_.is_open() && !acks_.empty()) poller.wake_by(now);
-  if (may_start_jobs(now))
-    poller.wake_by(free_workers() == 0 ? ready_.stale_at() : ready_.next_batch_due());
+  if (may_start_jobs(now)) poller.wake_by(free_workers() == 0 ? ready_.stale_at() : ready_.next_batch_due());
   // So that a host that was frozen learns at once whether its running jobs are still its own.
-  if (context_.lease.is_valid(now) && supervisor_.busy_workers() > 0) poller.wake_by(context_.lease.deadline().get());
+  if (context_.lease.is_valid(now) && supervisor_.busy_workers() > 0)
+    poller.wake_by(context_.lease.deadline().get());
 }
 
 void Dispatcher::turn(const Poller& poller) {
@@ -57,11 +58,13 @@ void Dispatcher::turn(const Poller& poller) {
   ReturnedJobs returned;
   supervisor_.update(poller, now, returned);
   if (is_draining()) supervisor_.retire();
-  if (now >= drain_deadline_) supervisor_.kill_busy("the host is stopping, and its \"shutdown\" time is over");
+  if (now >= drain_deadline_)
+    supervisor_.kill_busy("the host is stopping, and its \"shutdown\" time is over");
   supervisor_.maintain(now);
   if (!supervisor_.has_plan()) return;
 
-  // Workers get their next run before Redis hears of their last, so that they work during the exchange.
+  // Workers get their next assignment before Redis hears of their last, so that they work during the
+  // exchange.
   const bool freed_a_worker = returned.freed_a_worker;
   receive(std::move(returned), now);
   if (fetcher_.is_outdated()) abandon_lease();
@@ -82,7 +85,7 @@ void Dispatcher::receive(ReturnedJobs returned, Instant now) {
     awaits_lost_jobs_ = supervisor_.busy_workers() > 0;
     return;
   }
-  // The plan, or the health of a crew, may have changed since these were assigned.
+  // The plan, or the health of a plugin's workers, may have changed since their handlers were chosen.
   for (HeldJobs& jobs : std::array{std::move(returned.unfinished), ready_.take_all()}) {
     if (is_draining()) {
       acks_.give_back(std::move(jobs));
@@ -110,8 +113,8 @@ void Dispatcher::conclude(HeldJobs& ended, HeldJobs& again, Instant now) {
 
   if (failed && job.on_canary && job.kind->active) {
     Log::Lines lines(context_.log);
-    log_job(lines, Severity::warn, "job runs again on the old version, as the canary failed it", context_.queue,
-            job.record, {{"error", job.outcome->text}});
+    log_job(lines, Severity::warn, "job runs again on the old version, as the canary failed it",
+            context_.queue, job.record, {{"error", job.outcome->text}});
     job.failed_on_canary = true;
     transfer(ended, ended.begin(), again);
     return;
@@ -120,19 +123,18 @@ void Dispatcher::conclude(HeldJobs& ended, HeldJobs& again, Instant now) {
       job.outcome->kind == Outcome::Kind::done ? 0 : std::uniform_real_distribution()(random_);
   const Outcome::Kind outcome = job.outcome->kind;
   const int64_t now_ms = fetcher_.time_ms(now);
-  Verdict verdict = ack_for_attempt(job.record, std::move(*job.outcome),
-                                  {job.kind->config, context_.queue, version.manifest.version, now_ms, chance});
+  Ack ack = ack_for_attempt(job.record, std::move(*job.outcome),
+                            {job.kind->config, context_.queue, version.manifest.version, now_ms, chance});
   const Nanos wait_time = std::clamp(Millis(now_ms - job.record.due_ms), Millis(0), max_duration) -
                           (now - std::min(job.started, now));
-  counters_.of(job.record)
-      .count(result_of(verdict.ack.kind, outcome), std::max(wait_time, Nanos(0)), job.run_time);
-  acks_.close(ended, std::move(verdict));
+  counters_.of(job.record).count(result_of(ack.kind, outcome), std::max(wait_time, Nanos(0)), job.run_time);
+  acks_.add(ended, std::move(ack));
 }
 
 void Dispatcher::assign(Instant now) {
   if (is_draining() || fetcher_.is_paused()) {
     ReturnedJobs taken;
-    supervisor_.take_back(taken);
+    supervisor_.each_slot([&](WorkerSlot& slot) { slot.take_back(taken); });
     if (!awaits_lost_jobs_) acks_.give_back(std::move(taken.unfinished));
     acks_.give_back(ready_.take_all());
   }
@@ -149,17 +151,18 @@ void Dispatcher::autoscale(Instant now) {
   const bool lacks_workers = may_start_jobs(now) && free_workers() == 0;
   const int64_t ready =
       static_cast<int64_t>(ready_.size()) + (fetcher_.has_jobs(now) ? fetcher_.waiting() : 0);
-  // Other hosts may have taken what was waiting, which rings no bell.
+  // Other hosts may have taken what was waiting, of which Redis sends no notification.
   if (now >= supervisor_.autoscaler().next_decision()) fetcher_.check_soon();
   supervisor_.autoscaler().observe(
-      {supervisor_.busy_workers(), lacks_workers ? ready : 0, Millis(fetcher_.time_ms(now) - last_due_ms_)}, now);
+      {supervisor_.busy_workers(), lacks_workers ? ready : 0, Millis(fetcher_.time_ms(now) - last_due_ms_)},
+      now);
   if (supervisor_.workers() == before) return;
   context_.log.info("queue scaled", {{"queue", context_.queue}, {"workers", supervisor_.workers()}});
   supervisor_.maintain(now);
 }
 
-// A run for each worker that is free. While runs keep ending, the jobs for the next few milliseconds are also
-// claimed `in_advance`: none, if a few workers run slow jobs.
+// An assignment for each free worker. While those keep ending, the jobs for the next few milliseconds are
+// also claimed `in_advance`: none, if a few workers run slow jobs.
 size_t Dispatcher::jobs_wanted(bool in_advance, Instant now) const {
   if (!may_start_jobs(now) || ready_.is_full()) return 0;
   size_t enough = free_workers();
@@ -184,7 +187,8 @@ void Dispatcher::call_redis(const Poller& poller, bool in_advance) {
 
 void Dispatcher::exchange(bool in_advance) {
   const Instant now = Clock::now();
-  ClaimRequest request{.start_interval = supervisor_.config().start_interval, .runnable = supervisor_.runnable(now)};
+  ClaimRequest request{.start_interval = supervisor_.config().start_interval,
+                       .runnable = supervisor_.runnable(now)};
   if (!std::ranges::equal(request.runnable, runnable_)) {
     // Parked jobs may have become runnable.
     runnable_.assign(request.runnable.begin(), request.runnable.end());
@@ -196,7 +200,7 @@ void Dispatcher::exchange(bool in_advance) {
   const PendingAcks::Page page = acks_.next_page();
   request.count = page.is_last ? wanted : 0;
   is_claiming_ = request.count > 0;
-  Claim claim = fetcher_.exchange(page.batch, request);
+  Claim claim = fetcher_.exchange(page.acks, request);
   acks_.confirm(page);
   supervisor_.scale(claim.workers);
   HeldJobs runnable = filter_.filter(std::move(claim), fetcher_.session(), now);
@@ -211,7 +215,7 @@ void Dispatcher::reconcile() {
   const std::vector<Token> held = fetcher_.open();
   ready_.take_all();
   std::vector<Token> known;
-  supervisor_.list_tokens(known);
+  supervisor_.each_slot([&](const WorkerSlot& slot) { slot.list_tokens(known); });
   acks_.list_tokens(known);
   std::ranges::sort(known);
   for (const Token token : held) {

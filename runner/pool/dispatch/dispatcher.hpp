@@ -49,13 +49,16 @@ class QueueCounters {
   size_t last_ = 0;
 };
 
-// Moves one queue's jobs along: from Redis to the backlog, to the workers, to the ledger, and back to Redis.
-// It is one thread's work, done in turns.
-
+// Each job goes from the Fetcher through the ClaimFilter to ReadyJobs, then to a WorkerSlot, and its outcome
+// through PendingAcks back to the Fetcher.
 class Dispatcher {
  public:
   explicit Dispatcher(const PoolContext& context)
-      : context_(context), supervisor_(context), fetcher_(context), acks_(context), filter_(context, supervisor_, acks_) {}
+      : context_(context),
+        supervisor_(context),
+        fetcher_(context),
+        acks_(context),
+        filter_(context, supervisor_, acks_) {}
 
   // Plans may change before a turn, and at no other time.
   Supervisor& supervisor() { return supervisor_; }
@@ -72,12 +75,14 @@ class Dispatcher {
     return is_claiming_ || supervisor_.busy_workers() > 0 || ready_.size() > 0 || !acks_.empty();
   }
 
-  // Call watch() before each wait, and turn() after it.
+  // Call prepare_wait() before each wait, and turn() after it.
   void prepare_wait(Poller& poller) const;
   void turn(const Poller& poller);
 
  private:
-  bool may_start_jobs(Instant now) const { return is_serving(now) && !is_draining() && !fetcher_.is_paused(); }
+  bool may_start_jobs(Instant now) const {
+    return is_serving(now) && !is_draining() && !fetcher_.is_paused();
+  }
   int free_workers() const { return std::max(0, supervisor_.workers() - supervisor_.busy_workers()); }
   size_t jobs_wanted(bool in_advance, Instant now) const;
 
@@ -99,11 +104,11 @@ class Dispatcher {
   ClaimFilter filter_;
   QueueCounters counters_{context_};
 
-  RunTimeEstimate estimate_;                          // over all jobs of the queue
+  RunTimeEstimate estimate_;           // over all jobs of the queue
   std::vector<std::string> runnable_;  // as of the last exchange
   int64_t last_due_ms_ = 0;            // of the job that was claimed last
   bool is_claiming_ = false;           // stays set if the claim's answer is lost
-  bool awaits_lost_jobs_ = false;           // workers still have jobs of a lease that is lost
+  bool awaits_lost_jobs_ = false;      // workers still have jobs of a lease that is lost
   Instant drain_deadline_ = never;
   std::minstd_rand random_{std::random_device()()};
 };

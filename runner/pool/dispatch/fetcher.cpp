@@ -5,16 +5,17 @@
 namespace jobdock::runner {
 namespace {
 
-// A connection can die without a sign, and the bell with it.
+// A connection can die without a sign, and the subscription with it.
 constexpr Millis safety_interval = std::chrono::seconds(5);
-// Without a bell the queue is polled, and now and then Redis is asked for one again.
+// Without a subscription the queue is polled, and now and then Redis is asked for one again.
 constexpr Millis poll_interval{100};
 constexpr Millis subscribe_interval = std::chrono::seconds(1);
 constexpr Millis lease_poll_interval{20};
 
 }  // namespace
 
-Fetcher::Fetcher(const PoolContext& context) : context_(context), outage_(context.log, "queue " + quote(context.queue)) {}
+Fetcher::Fetcher(const PoolContext& context)
+    : context_(context), outage_(context.log, "queue " + quote(context.queue)) {}
 
 bool Fetcher::can_open(Instant now) const {
   return now >= next_open_ && context_.lease.is_valid(now) && context_.lease.id() != lost_lease_;
@@ -52,13 +53,13 @@ void Fetcher::update(const Poller& poller) {
   check_soon();
 }
 
-Claim Fetcher::exchange(const AckBatch& batch, const ClaimRequest& request) {
-  // Before the claim, so that no ring falls between the two.
+Claim Fetcher::exchange(const AckList& acks, const ClaimRequest& request) {
+  // Before the claim, so that no notification falls between the two.
   if (!session_->is_subscribed() && Clock::now() >= next_subscribe_) {
     next_subscribe_ = Clock::now() + subscribe_interval;
     session_->subscribe();
   }
-  Claim claim = session_->exchange(batch, request);
+  Claim claim = session_->exchange(acks, request);
   outage_.succeeded();
   exchanged_at_ = Clock::now();
   exchanged_at_ms_ = claim.now_ms;

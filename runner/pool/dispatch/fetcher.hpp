@@ -29,12 +29,13 @@ class Fetcher {
 
   void prepare_wait(Poller& poller, bool wants_jobs) const;
   void update(const Poller& poller);
-  // A reason to ask even with nothing to settle or claim: a delayed job is due, or a control has changed.
+  // A reason to ask even with nothing to acknowledge or claim: a delayed job is due, or a control has
+  // changed.
   bool must_check(Instant now) const { return now >= next_check_; }
   void check_soon() { next_check_ = Instant(); }
   bool has_jobs(Instant now) const { return is_open() && !exhausted_ && now >= next_start_; }
 
-  Claim exchange(const AckBatch& batch, const ClaimRequest& request);
+  Claim exchange(const AckList& acks, const ClaimRequest& request);
   QueueSession& session() { return *session_; }
   int64_t waiting() const { return waiting_; }
   bool is_paused() const { return paused_; }

@@ -14,14 +14,19 @@ int64_t first_due_ms(const Record& job) {
   return job.first_due_ms > 0 ? job.first_due_ms : job.due_ms;
 }
 
+Ack logged(Ack ack, std::string_view message, Severity severity = Severity::info) {
+  ack.message = message;
+  ack.severity = severity;
+  return ack;
+}
+
 Ack put_off(Record job, Millis delay) {
   job.first_due_ms = first_due_ms(job);
   return {.kind = Ack::Kind::later, .delay = delay, .payload = encode_body(job)};
 }
 
-Ack run_again(Record job, int attempts, const Outcome& outcome, const AttemptContext& circumstances) {
-  const Millis delay =
-      outcome.delay.value_or(circumstances.config.backoff.after(job.attempts + 1, circumstances.chance));
+Ack run_again(Record job, int attempts, const Outcome& outcome, const AttemptContext& attempt) {
+  const Millis delay = outcome.delay.value_or(attempt.config.backoff.after(job.attempts + 1, attempt.chance));
   job.attempts = attempts;
   std::string error = clip(outcome.text, max_error_bytes);
   // An on_failure job needs the error that it answers on every attempt.
@@ -44,24 +49,23 @@ std::string compensation(const Record& job, const std::string& name, std::string
                       .data = job.data});
 }
 
-Verdict fail(const Record& job, int attempts, std::string_view error, const AttemptContext& circumstances) {
+Ack fail(const Record& job, int attempts, std::string_view error, const AttemptContext& attempt) {
   // Its on_failure job, or a retry of its row, would act for real.
   if (job.shadow) {
-    return {{.kind = Ack::Kind::discarded,
-             .detail = clip(cat("the shadow job failed: ", error), max_error_bytes)},
-            "job discarded",
-            Severity::warn};
+    return logged({.kind = Ack::Kind::discarded,
+                   .detail = clip(cat("the shadow job failed: ", error), max_error_bytes)},
+                  "job discarded", Severity::warn);
   }
-  const std::optional<JobConfig::OnFailure>& on_failure = circumstances.config.on_failure;
+  const std::optional<JobConfig::OnFailure>& on_failure = attempt.config.on_failure;
   const Failure failure{.key = IdSource().id(),
                         .job_id = std::string(job.id),
                         .job = std::string(job.job),
-                        .queue = std::string(circumstances.queue),
+                        .queue = std::string(attempt.queue),
                         .event = std::string(job.event),
                         .event_id = std::string(job.event_id),
                         .listener = std::string(job.listener),
                         .trace_id = std::string(job.trace_id),
-                        .plugin_version = std::string(circumstances.plugin_version),
+                        .plugin_version = std::string(attempt.plugin_version),
                         .error = clip(error, max_error_bytes),
                         .data = std::string(job.data),
                         .attempts = attempts,
@@ -73,56 +77,56 @@ Verdict fail(const Record& job, int attempts, std::string_view error, const Atte
     ack.follow_up_queue = on_failure->queue;
     ack.follow_up = compensation(job, on_failure->job, failure.error);
   }
-  return {std::move(ack), "job failed", Severity::error};
+  return logged(std::move(ack), "job failed", Severity::error);
 }
 
-Verdict finish(const Record& job, Outcome outcome) {
-  Verdict verdict{{.detail = std::move(outcome.text)}, "job done"};
+Ack finish(const Record& job, Outcome outcome) {
+  Ack ack{.detail = std::move(outcome.text), .message = "job done"};
   for (Emitted& emitted : outcome.emitted) {
-    verdict.ack.emitted.push_back(format_message(
+    ack.emitted.push_back(format_message(
         {.event = std::move(emitted.event), .trace_id = std::string(job.trace_id), .data = emitted.data}));
   }
-  return verdict;
+  return ack;
 }
 
-Verdict decide(const Record& job, Outcome outcome, const AttemptContext& circumstances) {
-  const JobConfig& config = circumstances.config;
+Ack decide(const Record& job, Outcome outcome, const AttemptContext& attempt) {
+  const JobConfig& config = attempt.config;
   const int attempts = job.attempts + 1;
   switch (outcome.kind) {
     case Outcome::Kind::done: return finish(job, std::move(outcome));
     case Outcome::Kind::discard:
-      return {{.kind = Ack::Kind::discarded, .detail = std::move(outcome.text)}, "job discarded"};
+      return {.kind = Ack::Kind::discarded, .detail = std::move(outcome.text), .message = "job discarded"};
     case Outcome::Kind::retry:
       if (attempts >= config.tries) break;
-      return {run_again(job, attempts, outcome, circumstances), "job retried", Severity::warn};
+      return logged(run_again(job, attempts, outcome, attempt), "job retried", Severity::warn);
     case Outcome::Kind::postpone:
-      if (Millis(circumstances.now_ms - first_due_ms(job)) < config.max_age) {
-        return {run_again(job, job.attempts, outcome, circumstances), "job postponed"};
+      if (Millis(attempt.now_ms - first_due_ms(job)) < config.max_age) {
+        return logged(run_again(job, job.attempts, outcome, attempt), "job postponed");
       }
       outcome.text =
           cat("it was postponed past its max_age of ", format_duration(config.max_age), ": ", outcome.text);
       break;
     case Outcome::Kind::fail: break;
   }
-  return fail(job, attempts, outcome.text, circumstances);
+  return fail(job, attempts, outcome.text, attempt);
 }
 
 }  // namespace
 
-Verdict ack_for_attempt(const Record& job, Outcome outcome, const AttemptContext& circumstances) {
-  Verdict verdict = decide(job, std::move(outcome), circumstances);
-  verdict.ack.ran = true;
-  return verdict;
+Ack ack_for_attempt(const Record& job, Outcome outcome, const AttemptContext& attempt) {
+  Ack ack = decide(job, std::move(outcome), attempt);
+  ack.ran = true;
+  return ack;
 }
 
-Verdict ack_for_unrunnable(const Record& job, std::string_view error, const AttemptContext& circumstances) {
-  return fail(job, job.attempts, error, circumstances);
+Ack ack_for_unrunnable(const Record& job, std::string_view error, const AttemptContext& attempt) {
+  return fail(job, job.attempts, error, attempt);
 }
 
 // The longer it has waited, the less often it asks.
-Verdict ack_for_held_key(const Record& job, int64_t now_ms) {
+Ack ack_for_held_key(const Record& job, int64_t now_ms) {
   const Millis delay = std::clamp(Millis(now_ms - first_due_ms(job)) / 4, Millis(20), Millis(2000));
-  return {put_off(job, delay), "job waits for its idempotency key", Severity::debug};
+  return logged(put_off(job, delay), "job waits for its idempotency key", Severity::debug);
 }
 
 }  // namespace jobdock::runner

@@ -1,11 +1,10 @@
-// The endings that a pool has decided, and Redis has not confirmed yet. An outcome is logged only once it
+// The acks that a pool has decided, and Redis has not confirmed yet. An outcome is logged only once it
 // has, so the log never tells of one that did not count.
 #pragma once
 
 #include <cstddef>
 #include <vector>
 
-#include "pool/dispatch/job_policy.hpp"
 #include "pool/held_job.hpp"
 #include "pool/plan.hpp"
 
@@ -16,24 +15,22 @@ class PendingAcks {
   explicit PendingAcks(const PoolContext& context) : context_(context) {}
 
   // These take the first job of `from`.
-  void close(HeldJobs& from, Verdict verdict);
+  void add(HeldJobs& from, Ack ack);
   void park(HeldJobs& from);
   // To the front of their queue, as they were.
   void give_back(HeldJobs jobs);
-  void give_back(Token token) { entries_.push_back({{.ack{.kind = Ack::Kind::back, .token = token}}}); }
-  void mark_running(Token token) {
-    entries_.push_back({{.ack{.kind = Ack::Kind::running, .token = token}}});
-  }
+  void give_back(Token token) { entries_.push_back({{.kind = Ack::Kind::back, .token = token}}); }
+  void mark_running(Token token) { entries_.push_back({{.kind = Ack::Kind::running, .token = token}}); }
 
   bool empty() const { return entries_.empty(); }
   void list_tokens(std::vector<Token>& tokens) const;
 
   struct Page {
-    AckBatch batch;
+    AckList acks;
     size_t count = 0;
     bool is_last = false;
   };
-  // The first endings, as many as one call takes.
+  // The first acks, as many as one call takes.
   Page next_page();
   void confirm(const Page& page);
   // For when the lease is lost.
@@ -41,7 +38,7 @@ class PendingAcks {
 
  private:
   struct Entry {
-    Verdict verdict;
+    Ack ack;
     HeldJobs job;  // one, or none
   };
 

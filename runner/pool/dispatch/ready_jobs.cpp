@@ -10,8 +10,8 @@ namespace {
 constexpr Millis max_wait{100};
 // How long a batch that is due still fills from a queue in which other jobs stand between its own.
 constexpr Millis mixed_fill_time{10};
-// Of the backlog, and of one run.
-constexpr size_t max_bytes = size_t{16} << 20;
+// Of all that are ready, and of one assignment.
+constexpr size_t max_ready_bytes = size_t{16} << 20;
 
 size_t batch_limit(const HeldJob& job) {
   return job.batch_limit > 0 ? std::min(job.batch_limit, job.kind->batch_size()) : job.kind->batch_size();
@@ -23,7 +23,7 @@ bool can_share_an_assignment(const HeldJob& first, const HeldJob& other) {
   return first.kind == other.kind && first.batch_limit == other.batch_limit;
 }
 
-// Going back would lose a job's mark, or start its batch's wait anew.
+// Going back would lose a job's local state, or start its batch's wait anew.
 bool may_go_back(const HeldJob& job) {
   return !job.has_local_state() && !job.kind->config.batch;
 }
@@ -43,7 +43,8 @@ void ReadyJobs::assign(const Conditions& conditions, Instant now) {
   std::vector<const HeldJob*> blocked;
   int free_workers = conditions.free_workers;
   for (auto job = jobs_.begin(); job != jobs_.end() && free_workers > 0;) {
-    if (std::ranges::any_of(blocked, [&](const HeldJob* other) { return can_share_an_assignment(*other, *job); })) {
+    if (std::ranges::any_of(blocked,
+                            [&](const HeldJob* other) { return can_share_an_assignment(*other, *job); })) {
       ++job;
       continue;
     }
@@ -61,8 +62,8 @@ void ReadyJobs::assign(const Conditions& conditions, Instant now) {
 
 bool ReadyJobs::is_batch_ready(HeldJobs::iterator first, const Conditions& conditions, Instant now) {
   if (!first->kind->config.batch || first->has_local_state() || is_full()) return true;
-  const auto companions =
-      std::count_if(first, jobs_.end(), [&](const HeldJob& job) { return can_share_an_assignment(*first, job); });
+  const auto companions = std::count_if(
+      first, jobs_.end(), [&](const HeldJob& job) { return can_share_an_assignment(*first, job); });
   if (static_cast<size_t>(companions) >= batch_limit(*first)) return true;
   const Instant due = first->waiting_since + first->kind->config.batch->wait;
   const bool fills =
@@ -73,14 +74,14 @@ bool ReadyJobs::is_batch_ready(HeldJobs::iterator first, const Conditions& condi
   return false;
 }
 
-// Leaves `first` at the first job that was passed over, or else after the run.
+// Leaves `first` at the first job that was passed over, or else after the assignment.
 HeldJobs ReadyJobs::take_assignment(HeldJobs::iterator& first, const Conditions& conditions) {
   const bool is_batch = first->kind->config.batch.has_value();
   const size_t limit = is_batch || first->alone ? batch_limit(*first) : max_assigned_jobs;
   HeldJobs taken;
   Nanos time{0};
   size_t bytes = 0;
-  for (auto job = first; job != jobs_.end() && taken.size() < limit && bytes < max_bytes;) {
+  for (auto job = first; job != jobs_.end() && taken.size() < limit && bytes < max_ready_bytes;) {
     if (!taken.empty() && !can_share_an_assignment(taken.front(), *job)) {
       if (conditions.in_order && !is_batch) break;
       ++job;
@@ -98,7 +99,7 @@ HeldJobs ReadyJobs::take_assignment(HeldJobs::iterator& first, const Conditions&
 bool ReadyJobs::is_full() const {
   size_t bytes = 0;
   for (const HeldJob& job : jobs_) bytes += job.bytes.size();
-  return bytes >= max_bytes;
+  return bytes >= max_ready_bytes;
 }
 
 Instant ReadyJobs::stale_at() const {

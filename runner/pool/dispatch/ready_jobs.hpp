@@ -1,4 +1,4 @@
-// The jobs that a pool has claimed and not yet lent, in the order of their claiming.
+// The jobs that a pool has claimed and not yet given to a worker, in the order of their claiming.
 #pragma once
 
 #include <vector>
@@ -18,12 +18,13 @@ class ReadyJobs {
 
   // Each job must have been assigned under the current plan.
   void add(HeldJobs jobs, Instant now);
-  // Gives each free worker a run: one batch, or as many jobs as take a few milliseconds.
+  // Gives each free worker an assignment: one batch, or as many jobs as take a few milliseconds.
   void assign(const Conditions& conditions, Instant now);
 
   size_t size() const { return jobs_.size(); }
   bool is_full() const;
-  // Of the batches that the last assign() left to fill: how many jobs they lack, and when one is due as it is.
+  // Of the batches that the last assign() left to fill: how many jobs they lack, and when one is due as it
+  // is.
   size_t missing() const { return missing_; }
   Instant next_batch_due() const { return next_batch_due_; }
 

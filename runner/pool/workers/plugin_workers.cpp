@@ -36,7 +36,7 @@ PluginWorkers::PluginWorkers(const PoolContext& context, ProcessSpec spec)
     : context_(context),
       spec_(std::move(spec)),
       outage_(context.log, cat("plugin ", quote(spec_.version->name), " on queue ", quote(context.queue)),
-               std::chrono::seconds(5)) {}
+              std::chrono::seconds(5)) {}
 
 void PluginWorkers::start(Instant now) {
   if (!std::exchange(started_, true)) spawn_wanted_at_ = now;
@@ -44,16 +44,15 @@ void PluginWorkers::start(Instant now) {
 
 void PluginWorkers::retire() {
   retired_ = true;
-  for (Processes* processes : {&main_processes_, &isolated_processes_}) {
-    for (SupervisedProcess& process : *processes) process.retire();
-  }
+  each_process([](SupervisedProcess& process) { process.retire(); });
 }
 
 void PluginWorkers::prepare_wait(Poller& poller) const {
   for (const SupervisedProcess& process : main_processes_) process.prepare_wait(poller);
   for (const SupervisedProcess& process : isolated_processes_) {
     process.prepare_wait(poller);
-    if (serves(process) && process.busy_workers() == 0) poller.wake_by(process.last_used() + isolated_idle_time);
+    if (serves(process) && process.busy_workers() == 0)
+      poller.wake_by(process.last_used() + isolated_idle_time);
   }
   if (retired_) return;
   poller.wake_by(spawn_wanted_at_);
@@ -81,7 +80,8 @@ void PluginWorkers::note_ending(const SupervisedProcess& process, Instant now) {
   if (process.crashed() || (failed_to_load && !process.lacked_resources()))
     context_.counters.crashes.add(spec_.version->name, *process.ending());
   if (retired_) return;
-  const bool died_young = process.crashed() && !process.has_worked() && now - process.last_used() < min_healthy_life;
+  const bool died_young =
+      process.crashed() && !process.has_worked() && now - process.last_used() < min_healthy_life;
   if (died_young || failed_to_load) back_off(*process.ending(), process.lacked_resources(), now);
 }
 
@@ -96,27 +96,28 @@ void PluginWorkers::maintain(int workers, int64_t max_memory, Instant now) {
   if (!started_ || retired_) return;
   retire_idle_and_oversized(max_memory, now);
 
-  const int slots = spec_.isolate ? 1 : workers;
+  const int size = spec_.isolate ? 1 : workers;
   const int wanted = spec_.isolate ? workers : 1;
   int fitting = 0;
   int ready = 0;
   for (SupervisedProcess& process : main_processes_) {
-    if (process.is_retired() || process.slots() != slots) continue;
+    if (process.is_retired() || process.workers() != size) continue;
     if (++fitting > wanted) process.retire();
     ready += serves(process) ? 1 : 0;
   }
   complete_ = ready == wanted;
   // After a change of size, the old process serves until the new one can.
   for (SupervisedProcess& process : main_processes_) {
-    if (process.slots() != slots && (complete_ || !process.has_loaded())) process.retire();
+    if (process.workers() != size && (complete_ || !process.has_loaded())) process.retire();
   }
 
   // While starts fail, one process at a time finds out whether they still do.
-  const int room =
-      (error_.empty() ? max_loading : 1) - static_cast<int>(std::ranges::count_if(main_processes_, is_loading));
-  for (int count = std::min(wanted - fitting, room); count > 0; --count) spawn(main_processes_, slots, now);
+  const int room = (error_.empty() ? max_loading : 1) -
+                   static_cast<int>(std::ranges::count_if(main_processes_, is_loading));
+  for (int count = std::min(wanted - fitting, room); count > 0; --count) spawn(main_processes_, size, now);
   lacks_isolated_ = lacks_isolated_ && std::ranges::none_of(isolated_processes_, serves);
-  if (lacks_isolated_ && std::ranges::none_of(isolated_processes_, is_loading)) spawn(isolated_processes_, 1, now);
+  if (lacks_isolated_ && std::ranges::none_of(isolated_processes_, is_loading))
+    spawn(isolated_processes_, 1, now);
 
   if (std::ranges::any_of(main_processes_, serves) && !lacks_isolated_) {
     unavailable_at_ = never;
@@ -138,16 +139,16 @@ void PluginWorkers::retire_idle_and_oversized(int64_t max_memory, Instant now) {
       const int64_t bytes = process.resident_bytes();
       if (bytes <= max_memory) continue;
       context_.log.info("worker process is past max_memory, and is replaced",
-                     {{"plugin", spec_.version->name}, {"queue", context_.queue}, {"bytes", bytes}});
+                        {{"plugin", spec_.version->name}, {"queue", context_.queue}, {"bytes", bytes}});
       process.retire();
     }
   }
 }
 
-bool PluginWorkers::spawn(Processes& processes, int slots, Instant now) {
+bool PluginWorkers::spawn(Processes& processes, int size, Instant now) {
   try {
     if (now >= next_spawn_) {
-      processes.emplace_back(context_, *spec_.version, spec_.settings, spec_.folder, slots);
+      processes.emplace_back(context_, *spec_.version, spec_.settings, spec_.folder, size);
       return true;
     }
   } catch (const std::system_error& error) {
@@ -161,7 +162,8 @@ WorkerSlot* PluginWorkers::free_slot(bool alone, Instant now) {
   start(now);
   if (!alone || spec_.isolate) return first_free_slot(main_processes_);
   WorkerSlot* slot = first_free_slot(isolated_processes_);
-  if (slot == nullptr && isolated_processes_.size() < max_isolated && std::ranges::none_of(isolated_processes_, is_loading))
+  if (slot == nullptr && isolated_processes_.size() < max_isolated &&
+      std::ranges::none_of(isolated_processes_, is_loading))
     lacks_isolated_ |= !spawn(isolated_processes_, 1, now) && lacks_resources_;
   return slot;
 }
@@ -172,24 +174,6 @@ int PluginWorkers::busy_workers() const {
     for (const SupervisedProcess& process : *processes) busy += process.busy_workers();
   }
   return busy;
-}
-
-void PluginWorkers::take_back(ReturnedJobs& returned) {
-  for (SupervisedProcess& process : main_processes_) process.take_back(returned);
-}
-
-void PluginWorkers::kill_busy(std::string_view reason) {
-  for (Processes* processes : {&main_processes_, &isolated_processes_}) {
-    for (SupervisedProcess& process : *processes) {
-      if (process.busy_workers() > 0) process.kill(reason);
-    }
-  }
-}
-
-void PluginWorkers::list_tokens(std::vector<Token>& tokens) const {
-  for (const Processes* processes : {&main_processes_, &isolated_processes_}) {
-    for (const SupervisedProcess& process : *processes) process.list_tokens(tokens);
-  }
 }
 
 }  // namespace jobdock::runner

@@ -1,6 +1,7 @@
 // The processes that run one version of a plugin, with one set of settings, for one queue.
 #pragma once
 
+#include <algorithm>
 #include <list>
 #include <string>
 #include <vector>
@@ -25,7 +26,7 @@ class PluginWorkers {
   PluginWorkers(const PoolContext& context, ProcessSpec spec);
 
   const ProcessSpec& spec() const { return spec_; }
-  // A crew has no process until it is started, so a plugin costs nothing on a queue that never gets its jobs.
+  // There is no process before this call, so a plugin costs nothing on a queue that never gets its jobs.
   void start(Instant now);
   bool is_started() const { return started_; }
   // Its processes end once their jobs have.
@@ -47,18 +48,21 @@ class PluginWorkers {
   // False while its processes fail to start, or take long to: jobs should not wait for it then.
   bool is_available(Instant now) const { return now < unavailable_at_; }
 
-  // Null if there is none yet. With `alone`, it is the only lane of its process.
+  // Null if there is none yet. With `alone`, it is the only worker of its process.
   WorkerSlot* free_slot(bool alone, Instant now);
   int busy_workers() const;
-  void take_back(ReturnedJobs& returned);
-  void kill_busy(std::string_view reason);
-  void list_tokens(std::vector<Token>& tokens) const;
+
+  template <class Visit>
+  void each_process(Visit visit) {
+    std::ranges::for_each(main_processes_, visit);
+    std::ranges::for_each(isolated_processes_, visit);
+  }
 
  private:
   using Processes = std::list<SupervisedProcess>;
 
   // Returns whether it has.
-  bool spawn(Processes& processes, int slots, Instant now);
+  bool spawn(Processes& processes, int size, Instant now);
   void note_ending(const SupervisedProcess& process, Instant now);
   void back_off(std::string error, bool lacks_resources, Instant now);
   void retire_idle_and_oversized(int64_t max_memory, Instant now);

@@ -12,10 +12,11 @@ constexpr Millis last_grace = std::chrono::seconds(5);
 }  // namespace
 
 SupervisedProcess::SupervisedProcess(const PoolContext& context, const PluginVersion& version,
-                         const std::vector<LoadRequest::Setting>& settings, const WorkFolder& folder, int slots)
+                                     const std::vector<LoadRequest::Setting>& settings,
+                                     const WorkFolder& folder, int size)
     : context_(context),
       version_(version),
-      process_({.load{version.copy->path, slots, settings},
+      process_({.load{version.copy->path, size, settings},
                 .library = version.copy->lock.get(),
                 .directory = folder.path(),
                 .title = cat(context.queue, ": ", version.name, " ", version.manifest.version),
@@ -23,9 +24,9 @@ SupervisedProcess::SupervisedProcess(const PoolContext& context, const PluginVer
                 .descriptors_to_leave = context.pools},
                [this](std::string_view line) {
                  context_.log.warn("plugin output",
-                                {{"plugin", version_.name}, {"queue", context_.queue}, {"line", line}});
+                                   {{"plugin", version_.name}, {"queue", context_.queue}, {"line", line}});
                }) {
-  for (int index = 0; index < slots; ++index) {
+  for (int index = 0; index < size; ++index) {
     slots_.emplace_back(context, process_.worker(index), process_.shared().worker(index));
   }
 }
@@ -41,7 +42,7 @@ void SupervisedProcess::update(const Poller& poller, Instant now, ReturnedJobs& 
   process_.update(poller);
   if (busy_workers() > 0 || (has_loaded() && last_used_ == never)) last_used_ = now;
   const size_t ended_before = returned.ended.size();
-  for (int index = 0; index < slots() && killed_for_ == Cause::none && !ending(); ++index) {
+  for (int index = 0; index < workers() && killed_for_ == Cause::none && !ending(); ++index) {
     try {
       slots_[index].update(poller, now, returned);
     } catch (const WireError&) {
@@ -58,7 +59,8 @@ void SupervisedProcess::update(const Poller& poller, Instant now, ReturnedJobs& 
 }
 
 void SupervisedProcess::enforce_deadlines(Instant now) {
-  const auto overdue = std::ranges::count_if(slots_, [&](const WorkerSlot& slot) { return slot.is_overdue(now); });
+  const auto overdue =
+      std::ranges::count_if(slots_, [&](const WorkerSlot& slot) { return slot.is_overdue(now); });
   // One that crashes as it loads is left to end by itself: retiring it would hide that its start failed.
   const bool is_dying = has_loaded() && process_.shared().process().culprit != SharedProcess::no_culprit;
   const int busy = busy_workers();
@@ -110,10 +112,10 @@ void SupervisedProcess::assign_blame(ReturnedJobs& returned) {
   if (crashed_) {
     version_.stats.add_crash();
     context_.log.error("worker process crashed",
-                    {{"plugin", version_.name}, {"queue", context_.queue}, {"error", cause}});
+                       {{"plugin", version_.name}, {"queue", context_.queue}, {"error", cause}});
   } else if (is_fenced) {
     context_.log.warn("worker process stopped, as the lease was not renewed in time",
-                   {{"plugin", version_.name}, {"queue", context_.queue}});
+                      {{"plugin", version_.name}, {"queue", context_.queue}});
   }
 
   for (int index = 0; WorkerSlot & slot : slots_) {
@@ -123,10 +125,11 @@ void SupervisedProcess::assign_blame(ReturnedJobs& returned) {
     } else if (killed_for_ == Cause::timeout) {
       slot.release_jobs(Blame::suspect, "another job of its worker process timed out", returned);
     } else if (!crashed_) {
-      slot.release_jobs(Blame::blameless, is_fenced ? "the lease was not renewed in time" : kill_reason_, returned);
+      slot.release_jobs(Blame::blameless, is_fenced ? "the lease was not renewed in time" : kill_reason_,
+                        returned);
     } else {
       const bool is_at_fault =
-          is_named || slots() == 1 || (culprit == SharedProcess::no_culprit && running == 1);
+          is_named || workers() == 1 || (culprit == SharedProcess::no_culprit && running == 1);
       slot.release_jobs(is_at_fault ? Blame::at_fault : Blame::suspect, cause, returned);
     }
   }
@@ -140,14 +143,6 @@ WorkerSlot* SupervisedProcess::free_slot() {
   if (retired_ || !has_loaded()) return nullptr;
   const auto free = std::ranges::find_if_not(slots_, &WorkerSlot::is_busy);
   return free == slots_.end() ? nullptr : &*free;
-}
-
-void SupervisedProcess::take_back(ReturnedJobs& returned) {
-  for (WorkerSlot& slot : slots_) slot.take_back(returned);
-}
-
-void SupervisedProcess::list_tokens(std::vector<Token>& tokens) const {
-  for (const WorkerSlot& slot : slots_) slot.list_tokens(tokens);
 }
 
 }  // namespace jobdock::runner

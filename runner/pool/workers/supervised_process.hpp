@@ -1,4 +1,4 @@
-// One worker process, from its start to its end, with the lanes to its workers.
+// One worker process, from its start to its end, with a slot for each of its workers.
 #pragma once
 
 #include <deque>
@@ -14,13 +14,13 @@ namespace jobdock::runner {
 class SupervisedProcess {
  public:
   // Throws std::system_error if it cannot be started.
-  SupervisedProcess(const PoolContext& context, const PluginVersion& version, const std::vector<LoadRequest::Setting>& settings,
-              const WorkFolder& folder, int slots);
+  SupervisedProcess(const PoolContext& context, const PluginVersion& version,
+                    const std::vector<LoadRequest::Setting>& settings, const WorkFolder& folder, int size);
 
   void prepare_wait(Poller& poller) const;
   void update(const Poller& poller, Instant now, ReturnedJobs& returned);
 
-  int slots() const { return static_cast<int>(slots_.size()); }
+  int workers() const { return static_cast<int>(slots_.size()); }
   int busy_workers() const;
   bool has_loaded() const { return process_.manifest().has_value(); }
   bool is_retired() const { return retired_; }
@@ -37,12 +37,11 @@ class SupervisedProcess {
 
   // Null if it takes no job now.
   WorkerSlot* free_slot();
-  void take_back(ReturnedJobs& returned);
+  std::deque<WorkerSlot>& slots() { return slots_; }
   // It gets no more jobs, and ends once those that run have.
   void retire() { retired_ = true; }
   // Its running jobs come back uncharged, each with a log line that gives the reason.
   void kill(std::string_view reason);
-  void list_tokens(std::vector<Token>& tokens) const;
 
  private:
   enum class Cause { none, host, timeout, garbled };

@@ -41,7 +41,8 @@ void Supervisor::prepare(PoolPlan plan, Instant now) {
 }
 
 PluginWorkers& Supervisor::group_for(const VersionPtr& version, const PoolPlan& plan) {
-  ProcessSpec spec{version, version->settings(*plan.bindings), plan.queue(context_.queue).isolate, plan.folder};
+  ProcessSpec spec{version, version->settings(*plan.bindings), plan.queue(context_.queue).isolate,
+                   plan.folder};
   for (PluginWorkers& group : groups_) {
     if (!group.is_retired() && group.spec() == spec) return group;
   }
@@ -154,7 +155,7 @@ void Supervisor::maintain(Instant now) {
     if (has(serving_, group)) continue;
     const QueueConfig& next = next_plan_.queue(context_.queue);
     group->maintain(scaled_to_ > 0 ? scaled_to_ : std::clamp(workers(), next.workers, next.most_workers), 0,
-                   now);
+                    now);
   }
 }
 
@@ -164,16 +165,17 @@ int Supervisor::busy_workers() const {
   return busy;
 }
 
-void Supervisor::take_back(ReturnedJobs& returned) {
-  for (PluginWorkers& group : groups_) group.take_back(returned);
+void Supervisor::each_slot(const std::function<void(WorkerSlot&)>& visit) {
+  for (PluginWorkers& group : groups_)
+    group.each_process([&](SupervisedProcess& process) { std::ranges::for_each(process.slots(), visit); });
 }
 
 void Supervisor::kill_busy(std::string_view reason) {
-  for (PluginWorkers& group : groups_) group.kill_busy(reason);
-}
-
-void Supervisor::list_tokens(std::vector<Token>& tokens) const {
-  for (const PluginWorkers& group : groups_) group.list_tokens(tokens);
+  for (PluginWorkers& group : groups_) {
+    group.each_process([&](SupervisedProcess& process) {
+      if (process.busy_workers() > 0) process.kill(reason);
+    });
+  }
 }
 
 }  // namespace jobdock::runner

@@ -1,4 +1,4 @@
-// The crews of one queue, and which of them runs each job under the current plan.
+// The workers of one queue, by plugin, and which of them run each job under the current plan.
 #pragma once
 
 #include <list>
@@ -46,9 +46,8 @@ class Supervisor {
   void maintain(Instant now);
   int busy_workers() const;
   bool has_processes() const { return !groups_.empty(); }
-  void take_back(ReturnedJobs& returned);
+  void each_slot(const std::function<void(WorkerSlot&)>& visit);
   void kill_busy(std::string_view reason);
-  void list_tokens(std::vector<Token>& tokens) const;
 
  private:
   PluginWorkers& group_for(const VersionPtr& version, const PoolPlan& plan);

@@ -1,12 +1,13 @@
 #include "pool/workers/worker_slot.hpp"
 
+#include "model/counters.hpp"
 #include "model/text.hpp"
 #include "model/wire.hpp"
 
 namespace jobdock::runner {
 namespace {
 
-// A run that takes this long has met a slow job.
+// An assignment that takes this long has met a slow job.
 constexpr Millis slow_after{10};
 // For a handler to return, once job.cancelled() is true.
 constexpr Millis cancel_grace = std::chrono::seconds(2);
@@ -43,7 +44,7 @@ void WorkerSlot::prepare_wait(Poller& poller) const {
   if (!busy_) return;
   poller.add(socket_.fd(), socket_.has_unsent());
   if (more_to_read_) poller.wake_by(Instant());
-  // Rounded, so that one turn looks at many lanes.
+  // Rounded, so that one turn looks at many workers.
   if (!cancelled_ || !is_overdue(Clock::now())) poller.wake_by(std::chrono::ceil<Millis>(next_look_));
 }
 
@@ -54,10 +55,11 @@ void WorkerSlot::update(const Poller& poller, Instant now, ReturnedJobs& returne
   if (busy_ && !cancelled_ && now >= next_look_) look_at_slow_job(now, returned);
 }
 
-// The marks are read first: a job's reports are sent before its mark is set, so they are then all there.
+// The states are read first: a job's reports are sent before its state is set, so they are then all there.
 void WorkerSlot::collect(ReturnedJobs& returned) {
   size_t ended = first_;
-  while (ended < assigned_.size() && (state(ended) == SharedJob::done || state(ended) == SharedJob::reported)) ++ended;
+  while (ended < assigned_.size() && (state(ended) == SharedJob::done || state(ended) == SharedJob::reported))
+    ++ended;
   more_to_read_ = !read_reports(returned);
   if (busy_ && !more_to_read_) end_jobs_before(ended, returned);
 }
@@ -77,6 +79,8 @@ bool WorkerSlot::read_reports(ReturnedJobs& returned) {
         job_at(report.job).outcome = std::move(report.outcome);
         job_at(report.job).was_signalled = report.was_signalled && !cancelled_;
         break;
+      case Report::Kind::count:
+      case Report::Kind::timing: add_to_metrics(report, lines); break;
       case Report::Kind::abandoned:
         log_job(lines, Severity::warn, "batch split", context_.queue, job_at(0).record,
                 {{"jobs", jobs_.size()}, {"error", report.outcome.text}});
@@ -89,6 +93,17 @@ bool WorkerSlot::read_reports(ReturnedJobs& returned) {
     }
   }
   return false;
+}
+
+void WorkerSlot::add_to_metrics(const Report& report, Log::Lines& lines) const {
+  using Kind = HandlerMetrics::Kind;
+  const HeldJob& job = job_at(report.job);
+  const HandlerMetrics::Source source{context_.queue, job.record.job, job.target().version->copy->sha256};
+  const Kind kind = report.kind == Report::Kind::count ? Kind::count : Kind::nanoseconds;
+  if (!context_.counters.handlers.add(source, report.outcome.text, kind, report.amount)) return;
+  log_job(lines, Severity::warn,
+          "counts and timings with new names are dropped, as the job has too many; put no id in a name",
+          context_.queue, job.record, {{"name", report.outcome.text}, {"limit", HandlerMetrics::max_names}});
 }
 
 void WorkerSlot::end_jobs_before(size_t end, ReturnedJobs& returned) {
@@ -135,7 +150,8 @@ void WorkerSlot::look_at_slow_job(Instant now, ReturnedJobs& returned) {
   JobKind& kind = *jobs_.back().kind;
   const bool started = state(current) != SharedJob::assigned;
   const Instant since =
-      started ? std::clamp(shared_.jobs[current].started.load(), assigned_at_, std::max(now, assigned_at_)) : assigned_at_;
+      started ? std::clamp(shared_.jobs[current].started.load(), assigned_at_, std::max(now, assigned_at_))
+              : assigned_at_;
   if (started && !std::exchange(announced_, true)) {
     if (!as_batch_) kind.estimate.observe_unfinished(now - since);
     for (const HeldJob& job : jobs_) {
@@ -158,7 +174,7 @@ void WorkerSlot::read_remaining_reports(ReturnedJobs& returned) {
     while (busy_ && !read_reports(returned)) {
     }
   } catch (const WireError&) {
-    // What came before the nonsense still counts.
+    // What came before the garbled frame still counts.
   }
   end_jobs_before(assigned_.size(), returned);
 }

@@ -1,4 +1,4 @@
-// The host's side of one worker: the run of jobs that it was lent, and what has come of them.
+// The host's side of one worker: the jobs that it was assigned, and what has come of them.
 #pragma once
 
 #include <string>
@@ -12,7 +12,7 @@
 
 namespace jobdock::runner {
 
-// What lanes hand back.
+// What slots hand back.
 struct ReturnedJobs {
   HeldJobs ended;              // each has its outcome
   HeldJobs unfinished;         // to run again, uncharged
@@ -22,7 +22,7 @@ struct ReturnedJobs {
 
 class WorkerSlot {
  public:
-  // What the end of its process means for the jobs that a lane was running.
+  // What the end of its process means for the jobs that a worker was running.
   enum class Blame { at_fault, suspect, blameless };
 
   WorkerSlot(const PoolContext& context, FrameSocket& socket, SharedWorker& shared)
@@ -32,14 +32,14 @@ class WorkerSlot {
   void assign(HeldJobs jobs, Instant now);
 
   void prepare_wait(Poller& poller) const;
-  // Throws WireError if the worker talks nonsense.
+  // Throws WireError if the worker sends a garbled frame.
   void update(const Poller& poller, Instant now, ReturnedJobs& returned);
   // Of all jobs that have not started.
   void take_back(ReturnedJobs& returned);
 
   // Whether a job has passed its timeout, and then its time to return.
   bool is_overdue(Instant now) const { return cancelled_ && now >= next_look_; }
-  // These are for a lane whose process has ended, in this order.
+  // These are for a slot whose process has ended, in this order.
   void read_remaining_reports(ReturnedJobs& returned);
   bool was_running() const { return !jobs_.empty() && state(first_) == SharedJob::running; }
   void release_jobs(Blame blame, const std::string& cause, ReturnedJobs& returned);
@@ -52,6 +52,7 @@ class WorkerSlot {
   SharedJob::State state(size_t job) const { return shared_.jobs[job].state.load(std::memory_order_acquire); }
   void collect(ReturnedJobs& returned);
   bool read_reports(ReturnedJobs& returned);
+  void add_to_metrics(const Report& report, Log::Lines& lines) const;
   void end_jobs_before(size_t end, ReturnedJobs& returned);
   void take_back_from(size_t first, ReturnedJobs& returned);
   void look_at_slow_job(Instant now, ReturnedJobs& returned);
@@ -64,9 +65,9 @@ class WorkerSlot {
 
   bool busy_ = false;
   bool as_batch_ = false;
-  HeldJobs jobs_;              // those of the run that are still here
-  std::vector<HeldJob*> assigned_;  // all, by their index in the run; valid from first_ on
-  size_t first_ = 0;           // the index of the front of jobs_
+  HeldJobs jobs_;                   // those of the assignment that are still here
+  std::vector<HeldJob*> assigned_;  // all, by their index in the assignment; valid from first_ on
+  size_t first_ = 0;                // the index of the front of jobs_
   bool more_to_read_ = false;
 
   Instant assigned_at_;

@@ -1,10 +1,10 @@
--- Records what became of jobs that a lease holds. An ending counts only if its job is still held, so
+-- Records what became of jobs that a lease holds. An ack counts only if its job is still held, so
 -- the call is safe to send again.
--- ARGV: lease, epoch, queue, and three lists (store/endings.cpp): the tokens of jobs that are simply done;
---   jobs that are done and have a status or a key; all other endings.
+-- ARGV: lease, epoch, queue, and three lists (store/acks.cpp): the tokens of jobs that are simply done;
+--   jobs that are done and have a status or a key; all other acks.
 -- Returns nil if the lease is lost, or 1.
 
-local lease, epoch, queue, done_tokens, done_jobs, endings = unpack(ARGV)
+local lease, epoch, queue, done_tokens, done_jobs, acks = unpack(ARGV)
 if not holds(lease, epoch, queue) then return false end
 
 local held = held_key(lease, queue)
@@ -31,7 +31,7 @@ local function apply(kind, record, ran, wait, payload, detail)
   elseif kind == 'b' then
     push_front(queue, record)
   elseif kind == 'p' then
-    if redis.call('RPUSH', pair_key('parking', queue, payload), record) == 1 then ring(queue) end
+    if redis.call('RPUSH', pair_key('parking', queue, payload), record) == 1 then wake_hosts(queue) end
     redis.call('SADD', key('parked', queue), payload)
   end
 end
@@ -66,14 +66,14 @@ local function emit(record, message)
 end
 
 local at = 1
-while at <= #endings do
+while at <= #acks do
   local kind, token, ran, wait, name, keep, payload, detail, next_queue, next_body, emitted
   kind, token, ran, wait, name, keep, payload, detail, next_queue, next_body, emitted, at =
-    struct.unpack('<c1c6BI6I2c0I6I4c0I4c0Bc0I4c0I4', endings, at)
+    struct.unpack('<c1c6BI6I2c0I6I4c0I4c0Bc0I4c0I4', acks, at)
   local record = redis.call('HGET', held, token)
   for _ = 1, emitted do
     local message
-    message, at = struct.unpack('<I4c0', endings, at)
+    message, at = struct.unpack('<I4c0', acks, at)
     if record then emit(record, message) end
   end
   if record and emitted > 0 and is_tracked(record) then note_trace(record) end

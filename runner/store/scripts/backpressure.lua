@@ -89,11 +89,11 @@ for queue, wait in pairs(waits) do
   local state = key('queue', queue)
   if wait and redis.call('HSETNX', state, 'paused', BY_THIS_SCRIPT) == 1 then
     table.insert(paused, queue)
-    ring(queue)
+    wake_hosts(queue)
   elseif not wait and redis.call('HGET', state, 'paused') == BY_THIS_SCRIPT then
     redis.call('HDEL', state, 'paused')
     table.insert(resumed, queue)
-    ring(queue)
+    wake_hosts(queue)
   end
 end
 

@@ -1,6 +1,6 @@
--- Accepts all staged parts of an admission in one step. From then on, anyone can queue them with enqueue.lua.
--- One admission is committed at a time, so that a full Redis refuses the next before it grows any further.
--- ARGV: the admission's id; how many strings were staged; revision of the routes that were used, or ''.
+-- Accepts all stored parts of a submission in one step. From then on, anyone can queue them with enqueue.lua.
+-- One submission is committed at a time, so that a full Redis refuses the next before it grows any further.
+-- ARGV: the submission's id; how many strings were stored; revision of the routes that were used, or ''.
 -- Returns 'committed'; 'busy' while another is; or, having dropped the parts, 'stale' or 'incomplete'.
 
 local staged, revision = key('staged', ARGV[1]), ARGV[3]

@@ -7,4 +7,4 @@ if value == '0' then
 else
   redis.call('HSET', key('queue', queue), field, value)
 end
-ring(queue)
+wake_hosts(queue)

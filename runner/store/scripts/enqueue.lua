@@ -1,14 +1,14 @@
 -- Queues the jobs of many messages in one step.
--- ARGV: the bodies; entries (store/admission.cpp); revision of the routes that were used, or ''; how many
+-- ARGV: the bodies; entries (store/enqueue.cpp); revision of the routes that were used, or ''; how many
 --   entries of the inbox were read, and their digest; a bookmark's name or '', its value, its next.
 -- Returns 'stale' or 'moved', having changed nothing, or the repeats: for each entry that queued nothing, its
 --   index, and 'i' if its event id came before or 'm' if its marker did.
 --
 -- With no ARGV, it queues the next part that commit_parts.lua has accepted, and leaves the repeats for its
--- sender. It then returns the id of that part's admission, or nil if there is no part.
+-- sender. It then returns the id of that part's submission, or nil if there is no part.
 
 local committed_key = prefix .. 'committed'
-local bodies, first_index, admission = ARGV, 0, nil
+local bodies, first_index, submission = ARGV, 0, nil
 local entries, revision, inbox_count, inbox_digest, bookmark, from, to
 if #ARGV > 0 then
   entries, revision, inbox_count, inbox_digest, bookmark, from, to = unpack(ARGV, #ARGV - 6)
@@ -23,7 +23,7 @@ else
   local header = redis.call('LINDEX', committed_key, 0)
   if not header then return false end
   local body_count
-  admission, first_index, body_count, entries = struct.unpack('<Bc0I4I4I4c0', header)
+  submission, first_index, body_count, entries = struct.unpack('<Bc0I4I4I4c0', header)
   bodies = body_count > 0 and redis.call('LRANGE', committed_key, 1, body_count) or {}
 end
 
@@ -100,14 +100,14 @@ end
 for queue, records in pairs(waiting) do append(queue, records) end
 redis.call('SETNX', KEYS[1], '1')
 -- These may pass maxmemory, and backpressure.lua must not take them for emitted events.
-if admission or bookmark ~= '' then redis.call('DEL', prefix .. 'full') end
-if admission then
+if submission or bookmark ~= '' then redis.call('DEL', prefix .. 'full') end
+if submission then
   redis.call('LTRIM', committed_key, #bodies + 1, -1)
   if #repeats > 0 then
-    redis.call('APPEND', key('repeats', admission), table.concat(repeats))
-    redis.call('EXPIRE', key('repeats', admission), 3600)
+    redis.call('APPEND', key('repeats', submission), table.concat(repeats))
+    redis.call('EXPIRE', key('repeats', submission), 3600)
   end
-  return admission
+  return submission
 end
 if inbox_count ~= '0' and index > 0 then
   trim_head(inbox_key, index)

@@ -12,7 +12,7 @@ local trims_key = prefix .. 'trims'
 local rejected_key = prefix .. 'rejected'
 local bookmarks_key = prefix .. 'bookmarks'
 local intake_key = prefix .. 'intake'
-local watch_key = prefix .. 'watch'
+local lead_key = prefix .. 'watch'
 
 local function key(kind, name)
   return prefix .. kind .. ':' .. name
@@ -156,7 +156,7 @@ end
 -- Moves -------------------------------------------------------------------------------------------
 
 -- Wakes the hosts that serve a queue. pcall: an ACL that forbids channels must not stop a script halfway.
-local function ring(queue)
+local function wake_hosts(queue)
   redis.call('SADD', queues_key, queue)
   redis.pcall('PUBLISH', key('bell', queue), '')
 end
@@ -171,9 +171,9 @@ local function tickets_served(queue)
 end
 
 -- Leaves the records' status to the caller, and returns the number of the ticket before the first's.
--- A host sleeps only after it found the queue empty, so only a push onto an empty queue rings.
+-- A host sleeps only after it found the queue empty, so only a push onto an empty queue wakes it.
 local function append(queue, records)
-  if call_many('RPUSH', key('waiting', queue), records) == #records then ring(queue) end
+  if call_many('RPUSH', key('waiting', queue), records) == #records then wake_hosts(queue) end
   return redis.call('HINCRBY', key('queue', queue), 'tickets', digits(#records)) - #records
 end
 
@@ -203,7 +203,7 @@ local function push(queue, records)
 end
 
 local function push_front(queue, record)
-  if redis.call('LPUSH', key('waiting', queue), record) == 1 then ring(queue) end
+  if redis.call('LPUSH', key('waiting', queue), record) == 1 then wake_hosts(queue) end
   if is_tracked(record) then
     set_status(record, queue, WAITING, {ticket = math.max(0, tickets_served(queue) + 1)})
   end
@@ -232,7 +232,7 @@ local function delay(queue, records)
   known.used = known.used + #records
   if first_due < known.earliest then
     known.earliest = first_due
-    if redis.call('ZCOUNT', delayed, '-inf', members[1]) == 0 then ring(queue) end
+    if redis.call('ZCOUNT', delayed, '-inf', members[1]) == 0 then wake_hosts(queue) end
   end
   call_many('ZADD', delayed, members)
   for i = 1, #records do

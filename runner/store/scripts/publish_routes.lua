@@ -1,5 +1,5 @@
 -- Makes these the routes of all hosts and producers. A schedule that is new, or has new times, starts now,
--- and the mark of one that is gone is removed: see store/schedule_marks.hpp.
+-- and the position of one that is gone is removed: see store/published_routes.hpp.
 -- ARGV: revision, the routes, and for each schedule its bookmark and its times.
 
 local listed = {}

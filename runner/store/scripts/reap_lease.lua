@@ -37,6 +37,6 @@ for _, record in ipairs(records) do
 end
 call_many('HDEL', held, tokens)
 -- A host that lives on learns at once that its running jobs are no longer its own.
-if #records > 0 then ring(queue) end
+if #records > 0 then wake_hosts(queue) end
 if #records == #numbers then redis.call('HDEL', key('epochs', lease), queue) end
 return {lease, queue, #records}

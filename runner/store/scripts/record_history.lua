@@ -1,10 +1,10 @@
 -- Adds a sample of some queues to each span of their history. Counts come as running totals, and are stored
 -- as their growth since the last sample, so a sample that is sent twice counts once.
--- ARGV: the keeper of the watch, the sample's time, ms since the last sample or 0 after a gap, the spans,
+-- ARGV: the leader, the sample's time, ms since the last sample or 0 after a gap, the spans,
 --   and the samples (both in store/history.cpp).
--- Returns nil if another keeps the watch, or each queue's latest point of the first span, joined.
+-- Returns nil if another has the lead, or each queue's latest point of the first span, joined.
 
-if redis.call('HGET', watch_key, 'keeper') ~= ARGV[1] then return false end
+if redis.call('HGET', lead_key, 'keeper') ~= ARGV[1] then return false end
 local sampled_at, elapsed, spans = tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4]
 
 -- Time, two highest values, and five sums: see store/history.hpp.

@@ -80,6 +80,16 @@ struct jobdock_call {
   const void* (*extension)(const jobdock_call* call, const char* name);
 };
 
+/* The extension of a call by which a handler keeps figures of its own, which the host serves in /metrics.
+ * A name is 1 to 200 bytes of UTF-8. */
+#define JOBDOCK_METRICS "jobdock.metrics/1"
+typedef struct jobdock_metrics {
+  /* Adds to a counter. */
+  void (*count)(const jobdock_call* call, size_t job, jobdock_text name, uint64_t amount);
+  /* Adds one duration to a histogram. */
+  void (*time)(const jobdock_call* call, size_t job, jobdock_text name, uint64_t nanoseconds);
+} jobdock_metrics;
+
 /* What a handler is given when it is created. */
 typedef struct jobdock_context jobdock_context;
 struct jobdock_context {

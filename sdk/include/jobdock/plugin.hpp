@@ -12,6 +12,7 @@
 #include <array>
 #include <chrono>
 #include <exception>
+#include <jobdock/data.hpp>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -115,6 +116,11 @@ class Job {
     return *data_;
   }
 
+  // As a struct that has JOBDOCK_FIELDS. Throws BadData, which names the field and fails the job.
+  template <class Value>
+  Value data() const {
+    return read_data<Value>(data());
+  }
   // The data, byte for byte as the producer wrote it.
   std::string_view raw() const { return detail::view(fields().data); }
 
@@ -140,6 +146,24 @@ class Job {
 
   Log log() const { return {*call_, index_}; }
 
+  // A counter and a timing of the handler's own, for /metrics. Both count whatever the job's outcome is. Put
+  // no id in a name: a job has 100 names at most. In a host that predates them, they do nothing.
+  void count(std::string_view name, uint64_t amount = 1) const {
+    if (const jobdock_metrics* host = metrics()) host->count(call_, index_, detail::text(name), amount);
+  }
+  template <class Rep, class Period>
+  void time(std::string_view name, std::chrono::duration<Rep, Period> duration) const {
+    const int64_t nanoseconds = std::chrono::duration_cast<std::chrono::nanoseconds>(duration).count();
+    if (const jobdock_metrics* host = metrics())
+      host->time(call_, index_, detail::text(name), std::max<int64_t>(nanoseconds, 0));
+  }
+  // Times `work`, also if that throws, and returns what it returns.
+  template <class Work>
+  decltype(auto) timed(std::string_view name, Work&& work) const {
+    const Timer timer{*this, name};
+    return std::forward<Work>(work)();
+  }
+
   // Announces an event, with this job's trace id, if and only if the job ends done.
   void emit(std::string_view event, const nlohmann::json& data) {
     call_->emit(call_, index_, detail::text(event), detail::text(detail::dump(data)));
@@ -151,6 +175,17 @@ class Job {
   }
 
  private:
+  struct Timer {
+    ~Timer() { job.time(name, std::chrono::steady_clock::now() - start); }
+
+    const Job& job;
+    std::string_view name;
+    std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+  };
+
+  const jobdock_metrics* metrics() const {
+    return static_cast<const jobdock_metrics*>(call_->extension(call_, JOBDOCK_METRICS));
+  }
   const jobdock_job& fields() const { return call_->jobs[index_]; }
   static std::string copy(jobdock_text text) { return std::string(detail::view(text)); }
 
@@ -238,23 +273,21 @@ template <class Handler>
 void run(void* self, const jobdock_call* call) noexcept {
   guard(
       [&] {
-        if constexpr (takes_batch<Handler>) {
-          Batch batch(*call);
-          static_cast<Handler*>(self)->run(batch);
-        } else {
-          Job job(*call, 0);
-          job.finish(static_cast<Handler*>(self)->run(job));
+        try {
+          if constexpr (takes_batch<Handler>) {
+            Batch batch(*call);
+            static_cast<Handler*>(self)->run(batch);
+          } else {
+            Job job(*call, 0);
+            job.finish(static_cast<Handler*>(self)->run(job));
+          }
+        } catch (const BadData& error) {
+          // The host splits a batch until the job at fault is alone.
+          if (call->count > 1) throw;
+          Job(*call, 0).finish(fail(error.what()));
         }
       },
       [&](jobdock_text reason) { call->abandon(call, reason); });
-}
-
-// Removes the first name from a list such as "shop::SendSms, PushErp", and returns it unqualified.
-inline std::string take_name(std::string_view& list) {
-  std::string_view name = list.substr(0, list.find(','));
-  list.remove_prefix(std::min(list.size(), name.size() + 1));
-  name = name.substr(0, name.find_last_not_of(' ') + 1);
-  return std::string(name.substr(name.find_last_of(": ") + 1));
 }
 
 // The jobdock_handler for a C++ handler. `job` must outlive it.

@@ -12,6 +12,7 @@
 #include <atomic>
 #include <chrono>
 #include <jobdock/plugin.hpp>
+#include <map>
 #include <mutex>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -63,7 +64,9 @@ struct TestReport {
   std::string error;                               // the reason for any other outcome
   std::optional<std::chrono::milliseconds> delay;  // if the handler asked for one
   std::vector<Line> log;
-  std::vector<Event> emitted;  // empty unless the job is done
+  std::vector<Event> emitted;                                            // empty unless the job is done
+  std::map<std::string, uint64_t> counts;                                // of job.count()
+  std::map<std::string, std::vector<std::chrono::nanoseconds>> timings;  // of job.time() and job.timed()
 };
 
 inline std::ostream& operator<<(std::ostream& stream, const TestReport& report) {
@@ -80,9 +83,9 @@ namespace detail {
 // thrown across the ABI.
 class TestCall {
  public:
-  TestCall(const TestJob* jobs, size_t count, const std::atomic<bool>& cancelled)
-      : records_(count), cancelled_(cancelled) {
-    for (const TestJob* job = jobs; job != jobs + count; ++job) {
+  TestCall(const TestJob* jobs, size_t size, const std::atomic<bool>& cancelled)
+      : records_(size), cancelled_(cancelled) {
+    for (const TestJob* job = jobs; job != jobs + size; ++job) {
       jobs_.push_back({text(job->id), text(job->data), text(job->trace_id), text(job->event),
                        text(job->event_id), text(job->listener), text(job->idempotency_key), text(job->error),
                        static_cast<uint32_t>(job->attempt), job->shadow ? uint32_t{JOBDOCK_JOB_SHADOW} : 0U});
@@ -98,7 +101,7 @@ class TestCall {
 
   bool abandoned() const { return abandoned_.has_value(); }
 
-  // Adds this call's log lines to `report`, and replaces the rest of it.
+  // Adds this call's log lines, counts and timings to `report`, and replaces the rest of it.
   void report(size_t job, TestReport& report) const {
     const Record& record = records_[job];
     const Outcome outcome = abandoned_ ? retry(*abandoned_) : record.outcome;
@@ -110,6 +113,8 @@ class TestCall {
     const bool runs_again = outcome.kind == JOBDOCK_RETRY || outcome.kind == JOBDOCK_POSTPONE;
     if (runs_again && outcome.delay_ms >= 0) report.delay.emplace(outcome.delay_ms);
     report.log.insert(report.log.end(), record.log.begin(), record.log.end());
+    for (const auto& [name, amount] : record.counts) report.counts[name] += amount;
+    for (const auto& [name, duration] : record.timings) report.timings[name].push_back(duration);
     if (!is_done) return;
     for (const auto& [event, data] : record.emitted) {
       report.emitted.push_back({event, nlohmann::json::parse(data)});
@@ -124,6 +129,8 @@ class TestCall {
     Outcome outcome = retry("the handler set no outcome");
     std::vector<TestReport::Line> log;
     std::vector<std::pair<std::string, std::string>> emitted;
+    std::vector<std::pair<std::string, uint64_t>> counts;
+    std::vector<std::pair<std::string, std::chrono::nanoseconds>> timings;
   };
 
   static TestCall& of(const jobdock_call* call) { return *static_cast<TestCall*>(call->host); }
@@ -161,7 +168,28 @@ class TestCall {
   }
 
   static int32_t cancelled(const jobdock_call* call) { return of(call).cancelled_ ? 1 : 0; }
-  static const void* extension(const jobdock_call* /*call*/, const char* /*name*/) { return nullptr; }
+
+  // A host counts and times nothing for such a job.
+  static bool is_shadow(const jobdock_call* call, size_t job) {
+    return (call->jobs[job].flags & JOBDOCK_JOB_SHADOW) != 0;
+  }
+
+  static void count(const jobdock_call* call, size_t job, jobdock_text name, uint64_t amount) {
+    record(call, job, true, [&](Record& into) {
+      if (!is_shadow(call, job)) into.counts.emplace_back(view(name), amount);
+    });
+  }
+
+  static void time(const jobdock_call* call, size_t job, jobdock_text name, uint64_t nanoseconds) {
+    record(call, job, true, [&](Record& into) {
+      if (!is_shadow(call, job)) into.timings.emplace_back(view(name), nanoseconds);
+    });
+  }
+
+  static const void* extension(const jobdock_call* /*call*/, const char* name) {
+    static constexpr jobdock_metrics metrics{count, time};
+    return std::string_view(name) == JOBDOCK_METRICS ? &metrics : nullptr;
+  }
 
   std::vector<jobdock_job> jobs_;
   std::mutex mutex_;
