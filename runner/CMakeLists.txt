@@ -10,7 +10,7 @@ include(embed.cmake)
 
 # The libraries follow who links them. scripts/lint checks the order of the folders.
 file(GLOB_RECURSE unused_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
-list(FILTER unused_sources EXCLUDE REGEX "/main\\.cpp$|^client/|^dashboard/")
+list(FILTER unused_sources EXCLUDE REGEX "/main\\.cpp$|^client/client\\.cpp$|^dashboard/")
 
 # Makes a static library of the sources that match `pattern`, but for those that an earlier one has taken.
 function(jobdock_library name pattern)
@@ -34,6 +34,10 @@ jobdock_library(pool "pool" jobdock_producer)
 jobdock_library(host "config|sql|deploy|intake|monitor|admin|http|host" jobdock_pool absl::time Boost::headers
                 Poco::DataMySQL Poco::DataSQLite Poco::Util MySQL::client SQLite::SQLite3)
 jobdock_library(cli "cli" jobdock_host CLI11::CLI11)
+
+if(unused_sources)
+  message(FATAL_ERROR "No library takes ${unused_sources}; add their folder to one above")
+endif()
 
 target_include_directories(jobdock_base SYSTEM PRIVATE "${RAPIDJSON_INCLUDE_DIR}")
 target_include_directories(jobdock_host SYSTEM PRIVATE "${MARIADB_INCLUDE_DIR}")

@@ -6,14 +6,14 @@
 #include <jobdock/plugin.hpp>
 #include <jobdock/settings.hpp>
 
-#include "shop/order_desk.hpp"
 #include "shop/order_job.hpp"
+#include "shop/order_writer.hpp"
 
 namespace shop {
 namespace {
 
-jobdock::Outcome outcome_of(const Cart& cart, const OrderDesk::Result& result) {
-  using Kind = OrderDesk::Result::Kind;
+jobdock::Outcome outcome_of(const Cart& cart, const OrderWriter::Result& result) {
+  using Kind = OrderWriter::Result::Kind;
   if (result.kind == Kind::invalid) return jobdock::fail(result.problem);
   if (result.kind == Kind::cancelled) {
     return jobdock::discard("order " + std::to_string(cart.order_id) + " was cancelled");
@@ -43,7 +43,7 @@ class CreateOrder {
     if (carts.empty()) return;
 
     try {
-      const std::vector<OrderDesk::Result> results = desk_.create(carts);
+      const std::vector<OrderWriter::Result> results = writer_.create(carts);
       for (size_t index = 0; index < jobs.size(); ++index) {
         jobs[index]->finish(outcome_of(carts[index], results[index]));
       }
@@ -55,7 +55,7 @@ class CreateOrder {
 
  private:
   Database database_;
-  OrderDesk desk_{database_};
+  OrderWriter writer_{database_};
 };
 
 }  // namespace shop

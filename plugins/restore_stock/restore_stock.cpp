@@ -3,8 +3,8 @@
 #include <jobdock/plugin.hpp>
 #include <jobdock/settings.hpp>
 
-#include "shop/order_desk.hpp"
 #include "shop/order_job.hpp"
+#include "shop/order_writer.hpp"
 #include "shop/sale.hpp"
 
 namespace shop {
@@ -42,12 +42,13 @@ class RestoreStock {
 
     // A job that has failed may have committed all the same, or be about to on a host that was frozen. So
     // SQL decides first, for good. After a crash between the two steps, both are simply repeated.
-    const Sale::Verdict verdict = desk_.cancel(order_id) ? Sale::Verdict::cancelled : Sale::Verdict::created;
+    const Sale::Verdict verdict =
+        writer_.cancel(order_id) ? Sale::Verdict::cancelled : Sale::Verdict::created;
     return jobdock::done({{"restored", sale.settle(user_id, order_id, verdict)}});
   }
 
   Database database_;
-  OrderDesk desk_{database_};
+  OrderWriter writer_{database_};
   Redis redis_;
 };
 

@@ -6,7 +6,7 @@
 #include <jobdock/settings.hpp>
 
 #include "shop/database.hpp"
-#include "shop/order_desk.hpp"
+#include "shop/order_writer.hpp"
 #include "shop/orders.hpp"
 
 namespace shop {

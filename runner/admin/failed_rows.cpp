@@ -19,12 +19,12 @@ FailedReport begin_report(FailedJobs& failed_jobs, const FailedFilter& filter, s
   return report;
 }
 
-std::string_view name_of(UndoneJob::State state) {
+std::string_view name_of(CompensatedJob::State state) {
   constexpr std::array<std::string_view, 4> names{"failed", "failed_again", "retried", "unknown"};
   return names.at(static_cast<size_t>(state));
 }
 
-std::string undone_json(const UndoneJob& undone) {
+std::string compensated_json(const CompensatedJob& undone) {
   return JsonObject()
       .text("job_id", undone.job_id)
       .text("job", undone.job)
@@ -107,19 +107,19 @@ FailedJob find_failed(FailedJobs& failed_jobs, int64_t id) {
   return std::move(*row);
 }
 
-std::optional<UndoneJob> find_undone(FailedJobs& failed_jobs, const FailedJob& row,
-                                     const std::function<Redis&()>& redis) {
+std::optional<CompensatedJob> find_compensated(FailedJobs& failed_jobs, const FailedJob& row,
+                                               const std::function<Redis&()>& redis) {
   if (!row.failure.dead_letter) return std::nullopt;
-  UndoneJob undone = find_undone_jobs(failed_jobs, {&row, 1}).at(row.id);
+  CompensatedJob undone = find_compensated_jobs(failed_jobs, {&row, 1}).at(row.id);
   try {
-    if (!undone.row) learn_fate(redis(), row.failure, undone);
+    if (!undone.row) add_later_state(redis(), row.failure, undone);
   } catch (const Outage&) {
     // The failed store works without Redis.
   }
   return undone;
 }
 
-JsonObject to_json(const FailedJob& row, Excerpt excerpt, const std::optional<UndoneJob>& undone) {
+JsonObject to_json(const FailedJob& row, Excerpt excerpt, const std::optional<CompensatedJob>& undone) {
   check_excerpt(excerpt);
   const Failure& failure = row.failure;
   JsonObject object;
@@ -138,7 +138,7 @@ JsonObject to_json(const FailedJob& row, Excerpt excerpt, const std::optional<Un
       .text("failed_at", format_time(failure.failed_at_ms))
       .flag("compensated", failure.compensated)
       .flag("dead_letter", failure.dead_letter);
-  if (undone) object.json("undoes", undone_json(*undone));
+  if (undone) object.json("undoes", compensated_json(*undone));
   return object;
 }
 

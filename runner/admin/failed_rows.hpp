@@ -10,8 +10,8 @@
 
 #include "admin/json_text.hpp"
 #include "config/bindings.hpp"
+#include "intake/retry/compensated_job.hpp"
 #include "intake/retry/retry.hpp"
-#include "intake/retry/undone_job.hpp"
 #include "sql/failed_jobs.hpp"
 
 namespace jobdock::runner {
@@ -45,10 +45,11 @@ FailedJob find_failed(FailedJobs& failed_jobs, int64_t id);
 
 // Nothing, unless the row is a dead letter. `redis` is called only if SQL cannot tell the job's state, and an
 // Outage from it leaves that unknown.
-std::optional<UndoneJob> find_undone(FailedJobs& failed_jobs, const FailedJob& row,
-                                     const std::function<Redis&()>& redis);
+std::optional<CompensatedJob> find_compensated(FailedJobs& failed_jobs, const FailedJob& row,
+                                               const std::function<Redis&()>& redis);
 
-JsonObject to_json(const FailedJob& row, Excerpt excerpt = {}, const std::optional<UndoneJob>& undone = {});
+JsonObject to_json(const FailedJob& row, Excerpt excerpt = {},
+                   const std::optional<CompensatedJob>& undone = {});
 
 // What a retry or forget did or, in a dry run, would do.
 struct FailedReport {

@@ -52,11 +52,11 @@ std::string job_json(const std::pair<const std::string, Activity>& job) {
   return add_activity(JsonObject().text("name", job.first), job.second).take();
 }
 
-std::string activity_json(const std::pair<const JobSource, Activity>& listener) {
-  const JobSource& source = listener.first;
+std::string activity_json(const std::pair<const JobLabels, Activity>& listener) {
+  const JobLabels& labels = listener.first;
   JsonObject object;
-  object.text("event", source.event).text("name", source.listener);
-  return add_activity(object.text("queue", source.queue).text("job", source.job), listener.second).take();
+  object.text("event", labels.event).text("name", labels.listener);
+  return add_activity(object.text("queue", labels.queue).text("job", labels.job), listener.second).take();
 }
 
 std::string queue_json(const QueueRates& queue) {
@@ -101,9 +101,9 @@ Rates read_rates(Redis& redis, const Routes& routes) {
   FleetFigures fleet = read_fleet_figures(redis);
   Rates rates{.inbox{inbox_figures(redis), Throughput::since(series.front(), from_ms)}, .hosts = fleet.hosts};
   ByName<ByName<Activity>> jobs;
-  for (const auto& [source, activity] : fleet.jobs) {
-    jobs[source.queue][source.job].add(activity);
-    if (!source.listener.empty()) rates.listeners[source].add(activity);
+  for (const auto& [labels, activity] : fleet.jobs) {
+    jobs[labels.queue][labels.job].add(activity);
+    if (!labels.listener.empty()) rates.listeners[labels].add(activity);
   }
   for (size_t at = 1; const QueueFigures& queue : queues) {
     const HistoryPoints& points = series[at++];

@@ -29,7 +29,7 @@ struct QueueRates {
 struct Rates {
   QueueRates inbox;
   std::vector<QueueRates> queues;
-  std::map<JobSource, Activity> listeners;  // those whose jobs ran lately
+  std::map<JobLabels, Activity> listeners;  // those whose jobs ran lately
   int64_t hosts = 0;
 };
 

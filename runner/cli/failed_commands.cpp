@@ -95,21 +95,22 @@ ExitCode show_rows(const Arguments& arguments) {
   return ExitCode::success;
 }
 
-std::string describe(const UndoneJob& undone) {
+std::string describe(const CompensatedJob& undone) {
   const std::string job = cat(undone.job.empty() ? "the job" : undone.job, " ", undone.job_id, ", which ");
   if (undone.row) {
-    return cat(job, undone.state == UndoneJob::State::failed ? "is" : "failed again, as", " row ",
+    return cat(job, undone.state == CompensatedJob::State::failed ? "is" : "failed again, as", " row ",
                *undone.row);
   }
-  return job + (undone.state == UndoneJob::State::retried ? "has been retried since" : "has no row any more");
+  return job +
+         (undone.state == CompensatedJob::State::retried ? "has been retried since" : "has no row any more");
 }
 
 ExitCode show_row(const Arguments& arguments) {
   const int64_t id = arguments.integers("ID").front();
   Servers servers(arguments);
   const FailedJob row = find_failed(servers.failed_jobs(), id);
-  const std::optional<UndoneJob> undone =
-      find_undone(servers.failed_jobs(), row, [&]() -> Redis& { return servers.redis(); });
+  const std::optional<CompensatedJob> undone =
+      find_compensated(servers.failed_jobs(), row, [&]() -> Redis& { return servers.redis(); });
   if (arguments.json()) {
     print_line(to_json(row, {}, undone).take());
     return ExitCode::success;

@@ -44,12 +44,12 @@ struct Event {
 
 // A PHP framework's queue, whose entries become messages.
 struct Import {
-  struct Source {
+  struct Origin {
     bool laravel = false;  // or else think-queue
     std::string prefix;
     std::string queue;
 
-    bool operator==(const Source&) const = default;
+    bool operator==(const Origin&) const = default;
   };
   // Either an event, or a job with its queue.
   struct Target {
@@ -58,7 +58,7 @@ struct Import {
     std::string queue;
   };
 
-  Source source;
+  Origin source;
   ByName<Target> jobs;  // by the name of the PHP job
   std::string pass_to;  // the PHP queue for all other entries; empty if they fail
 };

@@ -32,12 +32,12 @@ Import read_import(const Node& node, const std::function<Import::Target(const No
 void check_import_sources(const ImportNodes& nodes, const ByName<Import>& imports) {
   // The server is compared as written, since a command does not fill in its secrets.
   using Place = std::tuple<std::string, bool, std::string, std::string>;
-  const auto place = [](const Node& node, const Import::Source& source, const std::string& queue) {
+  const auto place = [](const Node& node, const Import::Origin& source, const std::string& queue) {
     return Place(node["redis"] ? node["redis"].source() : "", source.laravel, source.prefix, queue);
   };
   std::map<Place, std::string> readers;
   for (const auto& [name, node] : nodes) {
-    const Import::Source& source = imports.at(name).source;
+    const Import::Origin& source = imports.at(name).source;
     const std::string& first = readers.emplace(place(node, source, source.queue), name).first->second;
     if (first == name) continue;
     node.report(cat("reads the same PHP queue as import ", quote(first), "; merge the two"));

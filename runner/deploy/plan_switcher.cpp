@@ -40,7 +40,7 @@ ChangeResult PlanSwitcher::make(const PlanChange& change) {
   for (bool is_prepared = false;;) {
     result.refusals = proposal.refusals();
     result.unmet = unmet_needs(*change.bindings, queues, proposal.plugins());
-    for (const auto& [name, reason] : proposal.complaints()) {
+    for (const auto& [name, reason] : proposal.unchanged_failures()) {
       result.unmet.push_back(cat("plugin ", quote(name), " does not start: ", reason));
     }
     if (change.all_needs_met && !result.unmet.empty()) return result;

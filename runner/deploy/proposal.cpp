@@ -84,7 +84,7 @@ void Proposal::examine(const Bindings* accepted) {
 
 void Proposal::reject_change(const std::string& name, const std::string& reason) {
   if (!is_changed(name)) {
-    complaints_[name] = reason;
+    unchanged_failures_[name] = reason;
     return;
   }
   refuse(name, reason);
@@ -114,7 +114,7 @@ void Proposal::refuse(const std::string& name, const std::string& reason) {
 // Taking one change back can break another, as when a job moves between two plugins. Each round takes back
 // at least one, so this ends.
 void Proposal::resolve() {
-  while (refuse_a_clash() || refuse_a_misfit()) {
+  while (refuse_a_clash() || refuse_an_unmet_need()) {
   }
 }
 
@@ -141,7 +141,7 @@ bool Proposal::refuse_a_clash() {
   return false;
 }
 
-bool Proposal::refuse_a_misfit() {
+bool Proposal::refuse_an_unmet_need() {
   for (const Bindings::Use& use : options_.bindings.uses) {
     const auto provides = [&](const auto& entry) { return entry.second.provides(use.job); };
     if (!queues_.contains(use.queue) || std::ranges::any_of(after_, provides)) continue;

@@ -31,7 +31,7 @@ class Proposal {
   // The reasons, by plugin.
   const ByName<std::string>& refusals() const { return refusals_; }
   // Likewise, of plugins that did not change, and yet do not start.
-  const ByName<std::string>& complaints() const { return complaints_; }
+  const ByName<std::string>& unchanged_failures() const { return unchanged_failures_; }
 
  private:
   bool is_changed(const std::string& name) const;
@@ -39,7 +39,7 @@ class Proposal {
   void refuse(const std::string& name, const std::string& reason);
   void resolve();
   bool refuse_a_clash();
-  bool refuse_a_misfit();
+  bool refuse_an_unmet_need();
 
   const PluginSet before_;
   PluginSet after_;
@@ -47,7 +47,7 @@ class Proposal {
   Names queues_;
   std::vector<VersionPtr> loaded_;
   ByName<std::string> refusals_;
-  ByName<std::string> complaints_;
+  ByName<std::string> unchanged_failures_;
 };
 
 }  // namespace jobdock::runner

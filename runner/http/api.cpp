@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view wildcard = "*";
 
-bool matches(const Route& route, const Request& request) {
+bool matches(const HttpRoute& route, const Request& request) {
   return std::ranges::equal(route.pattern, request.path,
                             [](std::string_view expected, std::string_view given) {
                               return expected == wildcard || expected == given;
@@ -29,7 +29,7 @@ std::string path_of(const auto& segments) {
 
 bool Api::wants_body(const Request& request) const {
   try {
-    const Route& route = find_route(request);
+    const HttpRoute& route = find_route(request);
     access_.require(route.permission, request);
     // Anyone may call the health routes, so no GET is worth 16 MiB of memory.
     return route.method != "GET";
@@ -39,7 +39,7 @@ bool Api::wants_body(const Request& request) const {
 }
 
 Needs Api::needs_of(const Request& request) const {
-  const auto route = std::ranges::find_if(routes_, [&](const Route& other) {
+  const auto route = std::ranges::find_if(routes_, [&](const HttpRoute& other) {
     return other.method == method_of(request) && matches(other, request);
   });
   return route == routes_.end() ? Needs::nothing : route->needs;
@@ -66,7 +66,7 @@ void Api::answer(Exchange& exchange, const std::stop_token& stop) const {
 
 void Api::dispatch(Exchange& exchange, const std::stop_token& stop) const {
   const Request& request = exchange.request();
-  const Route& route = find_route(request);
+  const HttpRoute& route = find_route(request);
   const std::optional<Role> role = access_.require(route.permission, request);
 
   // Monitors add a query to get past caches.
@@ -87,11 +87,11 @@ void Api::dispatch(Exchange& exchange, const std::stop_token& stop) const {
   exchange.finish(route.status);
 }
 
-const Route& Api::find_route(const Request& request) const {
+const HttpRoute& Api::find_route(const Request& request) const {
   const std::string_view method = method_of(request);
-  const Route* first = nullptr;
+  const HttpRoute* first = nullptr;
   std::vector<std::string> allowed;
-  for (const Route& route : routes_) {
+  for (const HttpRoute& route : routes_) {
     // The first pattern that fits owns the path: "retry" is no row's id.
     if (!matches(route, request) || (first != nullptr && route.pattern != first->pattern)) continue;
     if (route.method == method) return route;
@@ -103,7 +103,7 @@ const Route& Api::find_route(const Request& request) const {
                   {{"Allow", join(allowed, ", ")}});
   }
   std::vector<std::string> paths;
-  for (const Route& route : routes_) paths.push_back(path_of(route.pattern));
+  for (const HttpRoute& route : routes_) paths.push_back(path_of(route.pattern));
   throw Problem(404, unknown_name("route", path_of(request.path), {paths.begin(), paths.end()}));
 }
 

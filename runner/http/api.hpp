@@ -24,11 +24,11 @@ class Api {
 
  private:
   void dispatch(Exchange& exchange, const std::stop_token& stop) const;
-  const Route& find_route(const Request& request) const;
+  const HttpRoute& find_route(const Request& request) const;
 
   Access access_;
   Services services_;
-  std::vector<Route> routes_ = api_routes();
+  std::vector<HttpRoute> routes_ = api_routes();
 };
 
 }  // namespace jobdock::runner

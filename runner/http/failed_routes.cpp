@@ -70,8 +70,8 @@ void get_causes(const RouteCall& call) {
 void get_failed_row(const RouteCall& call) {
   const Services& host = call.services;
   const FailedJob row = named_row(call);
-  const std::optional<UndoneJob> undone =
-      find_undone(host.failed_jobs, row, [&]() -> Redis& { return host.redis; });
+  const std::optional<CompensatedJob> undone =
+      find_compensated(host.failed_jobs, row, [&]() -> Redis& { return host.redis; });
   call.write(to_json(row, call.query.integer("excerpt"), undone).take());
 }
 
@@ -112,7 +112,7 @@ void get_search(const RouteCall& call) {
 
 }  // namespace
 
-std::vector<Route> failed_routes() {
+std::vector<HttpRoute> failed_routes() {
   using enum Permission;
   return {
       {"GET",

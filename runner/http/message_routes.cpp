@@ -69,7 +69,7 @@ void get_status(const RouteCall& call) {
 
 }  // namespace
 
-std::vector<Route> message_routes() {
+std::vector<HttpRoute> message_routes() {
   using enum Permission;
   return {{"POST", {"v1", "events"}, send, Needs::redis, post_messages<Posted::event>, 202},
           {"POST", {"v1", "jobs"}, send, Needs::redis, post_messages<Posted::job>, 202},

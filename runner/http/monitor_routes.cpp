@@ -30,7 +30,7 @@ void get_alerts(const RouteCall& call) {
 
 }  // namespace
 
-std::vector<Route> monitor_routes() {
+std::vector<HttpRoute> monitor_routes() {
   using enum Permission;
   return {{"GET", {"metrics"}, read, Needs::redis, get_metrics},
           {"GET", {"v1", "history"}, read, Needs::redis, get_history, 200, {"span", "queue", "since_ms"}},

@@ -59,7 +59,7 @@ void post_clear(const RouteCall& call) {
 
 }  // namespace
 
-std::vector<Route> queue_routes() {
+std::vector<HttpRoute> queue_routes() {
   using enum Permission;
   return {{"GET", {"v1", "inbox"}, read, Needs::redis, get_inbox},
           {"GET", {"v1", "queues"}, read, Needs::redis, get_queues},

@@ -71,7 +71,7 @@ void post_rollback(const RouteCall& call) {
   answer_with(call, roll_back_plugin(call.services.redis, call.names[0], call.stop));
 }
 
-std::vector<Route> host_routes() {
+std::vector<HttpRoute> host_routes() {
   using enum Permission;
   return {{"GET", {"healthz"}, none, Needs::nothing, get_health},
           {"GET", {"readyz"}, none, Needs::nothing, get_readiness},
@@ -93,8 +93,8 @@ void refuse_parameters(const RouteCall& call) {
   Parameters::of_body(call.body, {});
 }
 
-std::vector<Route> api_routes() {
-  std::vector<Route> routes;
+std::vector<HttpRoute> api_routes() {
+  std::vector<HttpRoute> routes;
   for (const auto& part : {host_routes, message_routes, queue_routes, failed_routes, monitor_routes}) {
     std::ranges::move(part(), std::back_inserter(routes));
   }

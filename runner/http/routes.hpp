@@ -46,7 +46,7 @@ struct RouteCall {
 // The servers that a route may have to wait for.
 enum class Needs { nothing, redis, sql, redis_and_sql };
 
-struct Route {
+struct HttpRoute {
   std::string_view method;
   std::vector<std::string_view> pattern;
   Permission permission;
@@ -61,13 +61,13 @@ struct Route {
 void refuse_parameters(const RouteCall& call);
 
 // The first pattern that fits a path owns it.
-std::vector<Route> api_routes();
+std::vector<HttpRoute> api_routes();
 
 // Its parts, each in the file of its name.
-std::vector<Route> message_routes();  // take events and jobs, and tell what became of them
-std::vector<Route> queue_routes();
-std::vector<Route> failed_routes();  // with the search for an id
-std::vector<Route> monitor_routes();
+std::vector<HttpRoute> message_routes();  // take events and jobs, and tell what became of them
+std::vector<HttpRoute> queue_routes();
+std::vector<HttpRoute> failed_routes();  // with the search for an id
+std::vector<HttpRoute> monitor_routes();
 
 // documents.cpp serves the dashboard and the OpenAPI document, which the build copies into the program.
 std::span<const EmbeddedFile> document_files();

@@ -151,7 +151,7 @@ void Routing::check_size() const {
 
 Submission::Result::Kind Routing::submit(Redis& redis, const Submission::Conditions& conditions) {
   const Submission::Result result = std::move(submission_).submit(redis, conditions);
-  for (const size_t index : result.handed_before) items_.at(index).handed_before = true;
+  for (const size_t index : result.already_queued) items_.at(index).already_queued = true;
   for (const size_t index : result.duplicates) {
     Receipt& receipt = items_.at(index).receipt;
     receipt.duplicate = true;
@@ -167,7 +167,7 @@ void Routing::report(const Log& log) const {
     if (at % log_lines_at_once == 0) lines.emplace(log);
     const Item& item = items_[at];
     // Whoever handed the row over first has logged it.
-    if (item.handed_before) continue;
+    if (item.already_queued) continue;
     const Receipt& receipt = item.receipt;
     const bool refused = !item.refusal.empty();
     const char* accepted = item.event.empty() ? "job accepted" : "event accepted";

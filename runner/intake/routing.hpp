@@ -71,7 +71,7 @@ class Routing {
     std::string job;
     std::string queue;
     std::string refusal;
-    bool handed_before = false;
+    bool already_queued = false;
   };
 
   Receipt receipt_for(const Message& message);

@@ -43,22 +43,22 @@ ByName<PluginFaults::Tally> PluginFaults::tally(Instant recent_from) const {
   return tallies;
 }
 
-bool HandlerMetrics::add(const Source& source, std::string_view name, Kind kind, uint64_t amount) {
+bool HandlerMetrics::add(const Labels& labels, std::string_view name, Kind kind, uint64_t amount) {
   const std::scoped_lock lock(mutex_);
-  OfJob& job = all_[std::string(source.queue)][std::string(source.job)];
+  OfJob& job = all_[std::string(labels.queue)][std::string(labels.job)];
   if (job.figures.size() == max_names && !job.figures.contains(name)) {
     // So a build that used up the names does not keep its correction out.
     const auto older = std::ranges::find_if(
-        job.figures, [&](const auto& entry) { return entry.second.build != source.build; });
+        job.figures, [&](const auto& entry) { return entry.second.build != labels.build; });
     if (older == job.figures.end()) {
       ++job.dropped;
-      return std::exchange(job.warned_build, source.build) != source.build;
+      return std::exchange(job.warned_build, labels.build) != labels.build;
     }
     job.figures.erase(older);
   }
 
   Figure& figure = job.figures[std::string(name)];
-  figure.build = source.build;
+  figure.build = labels.build;
   if (kind == Kind::count) {
     figure.count = figure.count.value_or(0) + static_cast<double>(amount);
   } else {
@@ -75,14 +75,14 @@ HandlerMetrics::All HandlerMetrics::all() const {
   return all_;
 }
 
-AttemptCounter& Counters::of(const JobSource& source) {
+AttemptCounter& Counters::of(const JobLabels& labels) {
   const std::scoped_lock lock(mutex_);
-  return sources_[source];
+  return counters_[labels];
 }
 
-void Counters::each_source(const Visit& visit) const {
+void Counters::each_counter(const Visit& visit) const {
   const std::scoped_lock lock(mutex_);
-  for (const auto& [source, counter] : sources_) visit(source, counter);
+  for (const auto& [labels, counter] : counters_) visit(labels, counter);
 }
 
 }  // namespace jobdock::runner

@@ -76,13 +76,13 @@ class AttemptCounter {
 };
 
 // What attempts are told apart by. The last two are empty unless a listener queued the job.
-struct JobSource {
+struct JobLabels {
   std::string queue;
   std::string job;
   std::string event;
   std::string listener;
 
-  std::strong_ordering operator<=>(const JobSource&) const = default;
+  std::strong_ordering operator<=>(const JobLabels&) const = default;
 };
 
 // Crashes, or rollbacks, by plugin.
@@ -115,7 +115,7 @@ class HandlerMetrics {
  public:
   static constexpr size_t max_names = 100;  // of one job on one queue
 
-  struct Source {
+  struct Labels {
     std::string_view queue;
     std::string_view job;
     std::string_view build;  // of the plugin
@@ -134,7 +134,7 @@ class HandlerMetrics {
 
   enum class Kind { count, nanoseconds };
   // Returns true for the first value of a build that is dropped.
-  bool add(const Source& source, std::string_view name, Kind kind, uint64_t amount);
+  bool add(const Labels& labels, std::string_view name, Kind kind, uint64_t amount);
   All all() const;
 
  private:
@@ -144,11 +144,11 @@ class HandlerMetrics {
 
 class Counters {
  public:
-  using Visit = std::function<void(const JobSource& source, const AttemptCounter& counter)>;
+  using Visit = std::function<void(const JobLabels& labels, const AttemptCounter& counter)>;
 
   // It lives as long as this object.
-  AttemptCounter& of(const JobSource& source);
-  void each_source(const Visit& visit) const;
+  AttemptCounter& of(const JobLabels& labels);
+  void each_counter(const Visit& visit) const;
 
   PluginFaults crashes;  // of worker processes, also while they load
   PluginFaults rollbacks;
@@ -156,7 +156,7 @@ class Counters {
 
  private:
   mutable std::mutex mutex_;
-  std::map<JobSource, AttemptCounter> sources_;
+  std::map<JobLabels, AttemptCounter> counters_;
 };
 
 }  // namespace jobdock::runner

@@ -18,7 +18,7 @@ std::vector<JobActivity> ActivityMeter::measure(const Counters& counters, Instan
   const double seconds = std::max(1.0, std::chrono::duration<double>(now - oldest.time).count());
 
   std::vector<JobActivity> jobs;
-  counters.each_source([&](const JobSource& source, const AttemptCounter& counter) {
+  counters.each_counter([&](const JobLabels& source, const AttemptCounter& counter) {
     Attempts counted;
     counter.add_to(counted);
     Activity growth{static_cast<double>(counted.total()), static_cast<double>(counted.failures()),

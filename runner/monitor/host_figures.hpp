@@ -26,7 +26,7 @@ struct Activity {
 };
 
 struct JobActivity {
-  JobSource source;
+  JobLabels source;
   Activity activity;
 };
 

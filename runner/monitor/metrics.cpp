@@ -119,14 +119,14 @@ void add_shared(Exposition& out, SharedFigures shared, const Bindings& bindings)
 
 void add_jobs(Exposition& out, const Counters& counters, const Bindings& bindings) {
   // Prometheus keeps the label "job" for the name of what it scrapes.
-  const auto labels_of = [](const auto& source) {
-    return cat(label("queue", source.queue), ",", label("job_name", source.job));
+  const auto labels_of = [](const auto& labels) {
+    return cat(label("queue", labels.queue), ",", label("job_name", labels.job));
   };
   ByName<Attempts> jobs;
   // A bound job starts at zero, so that rate() sees its first attempt. Any other job could run on any queue.
   for (const Bindings::Use& use : bindings.uses) jobs.try_emplace(labels_of(use));
-  counters.each_source([&](const JobSource& source, const AttemptCounter& counter) {
-    counter.add_to(jobs[labels_of(source)]);
+  counters.each_counter([&](const JobLabels& labels, const AttemptCounter& counter) {
+    counter.add_to(jobs[labels_of(labels)]);
   });
 
   out.counter("attempts_total", "Attempts on this host, by outcome.");

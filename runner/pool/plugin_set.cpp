@@ -34,8 +34,8 @@ std::string describe_change(const DeployedPlugin& before, const DeployedPlugin& 
   return cat("changed from ", before.active->label(), " to ", after.active->label());
 }
 
-void add_misfits(const Bindings& bindings, const std::string& plugin, const Manifest::Handler& handler,
-                 std::vector<std::string>& needs) {
+void add_handler_needs(const Bindings& bindings, const std::string& plugin, const Manifest::Handler& handler,
+                       std::vector<std::string>& needs) {
   if (!handler.takes_batch && bindings.job(handler.job).batch) {
     needs.push_back(cat("job ", quote(handler.job), " has \"batch\", but its handler in plugin ",
                         quote(plugin),
@@ -109,7 +109,7 @@ std::vector<std::string> unmet_needs(const Bindings& bindings, const Names& queu
     for (const VersionPtr& version : deployed.serving()) {
       for (const Manifest::Handler& handler : version->manifest.handlers) {
         provided.emplace_back(handler.job);
-        add_misfits(bindings, name, handler, needs);
+        add_handler_needs(bindings, name, handler, needs);
       }
     }
   }

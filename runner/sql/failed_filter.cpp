@@ -103,13 +103,13 @@ std::string index_for_causes(const FailedFilter& filter, const Dialect& dialect)
 }
 
 // SQL holds no patterns. So one row is read of each cause whose errors have the fixed text of `part`.
-Texts causes_containing(Database& database, const std::string& part, FailedSource source) {
+Texts causes_containing(Database& database, const std::string& part, FilterSql selection) {
   const Dialect dialect = database.dialect();
-  require(source.condition, error_contains(std::string(longest_fixed_text(part)), true, dialect));
+  require(selection.condition, error_contains(std::string(longest_fixed_text(part)), true, dialect));
   const std::vector<SqlRow> candidates =
       database.query({cat("SELECT ", dialect.column("MAX(id)"), " FROM jobdock_failed_jobs",
-                          source.index_for_causes, " WHERE ", source.condition.text, " GROUP BY cause"),
-                      source.condition.values},
+                          selection.index_for_causes, " WHERE ", selection.condition.text, " GROUP BY cause"),
+                      selection.condition.values},
                      1);
   const std::string wanted = to_lower_case(part);
   Texts causes;
@@ -132,20 +132,20 @@ Texts causes_containing(Database& database, const std::string& part, FailedSourc
 
 }  // namespace
 
-FailedSource source_of(Database& database, const FailedFilter& filter) {
+FilterSql sql_of(Database& database, const FailedFilter& filter) {
   const Dialect dialect = database.dialect();
-  FailedSource source{plain_condition(filter, dialect), index_for_ids(filter, dialect),
+  FilterSql selection{plain_condition(filter, dialect), index_for_ids(filter, dialect),
                       index_for_causes(filter, dialect)};
-  if (filter.error.empty()) return source;
+  if (filter.error.empty()) return selection;
   Sql found = error_contains(filter.error, filter.loose, dialect);
   const bool is_fixed = !filter.loose || longest_fixed_text(filter.error) == filter.error;
-  if (const Texts causes = is_fixed ? Texts() : causes_containing(database, filter.error, source);
+  if (const Texts causes = is_fixed ? Texts() : causes_containing(database, filter.error, selection);
       !causes.empty()) {
     found.text = cat("(", found.text, " OR ", is_one_of("cause", causes, dialect).text, ")");
     found.values.insert(found.values.end(), causes.begin(), causes.end());
   }
-  require(source.condition, found);
-  return source;
+  require(selection.condition, found);
+  return selection;
 }
 
 }  // namespace jobdock::runner

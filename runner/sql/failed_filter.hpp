@@ -35,13 +35,13 @@ struct FailedFilter {
 };
 
 // A filter in SQL, but for its limit.
-struct FailedSource {
+struct FilterSql {
   Sql condition;
   std::string index_for_ids;  // to follow the table's name; may be empty
   std::string index_for_causes;
 };
 
 // It queries the table only for an `error` that may be part of a pattern.
-FailedSource source_of(Database& database, const FailedFilter& filter);
+FilterSql sql_of(Database& database, const FailedFilter& filter);
 
 }  // namespace jobdock::runner

@@ -25,11 +25,12 @@ struct Course {
   size_t data_limit = max_kept_bytes;
 };
 
-Sql select(const std::string& columns, const FailedSource& source, const Course& course) {
-  Sql sql = source.condition;
+Sql select(const std::string& columns, const FilterSql& selection, const Course& course) {
+  Sql sql = selection.condition;
   if (course.after) sql.text += cat(" AND id > ", *course.after);
   if (course.before) sql.text += cat(" AND id < ", *course.before);
-  sql.text = cat("SELECT ", columns, " FROM jobdock_failed_jobs", source.index_for_ids, " WHERE ", sql.text);
+  sql.text =
+      cat("SELECT ", columns, " FROM jobdock_failed_jobs", selection.index_for_ids, " WHERE ", sql.text);
   if (course.limit) {
     sql.text += cat(" ORDER BY id", course.newest_first ? " DESC" : "", " LIMIT ",
                     std::max<int64_t>(0, *course.limit));
@@ -38,17 +39,17 @@ Sql select(const std::string& columns, const FailedSource& source, const Course&
 }
 
 // `columns` and `rest` may name a cause's size, first_id and last_id.
-Sql select_causes(const std::string& columns, const FailedSource& source, std::string_view rest = "") {
+Sql select_causes(const std::string& columns, const FilterSql& selection, std::string_view rest = "") {
   return {cat("SELECT ", columns,
               " FROM (SELECT cause, COUNT(*) AS size, MIN(id) AS first_id, MAX(id) AS last_id",
-              " FROM jobdock_failed_jobs", source.index_for_causes, " WHERE ", source.condition.text,
+              " FROM jobdock_failed_jobs", selection.index_for_causes, " WHERE ", selection.condition.text,
               " GROUP BY cause) AS causes", rest),
-          source.condition.values};
+          selection.condition.values};
 }
 
-std::vector<int64_t> read_ids(Database& database, const FailedSource& source, const Course& course) {
+std::vector<int64_t> read_ids(Database& database, const FilterSql& selection, const Course& course) {
   std::vector<int64_t> ids;
-  for (const SqlRow& row : database.query(select(database.dialect().column("id"), source, course), 1)) {
+  for (const SqlRow& row : database.query(select(database.dialect().column("id"), selection, course), 1)) {
     ids.push_back(to_integer(row[0]));
   }
   return ids;
@@ -60,9 +61,9 @@ struct Extent {
   int64_t last_id;
 };
 
-Extent measure(Database& database, const FailedSource& source, std::optional<int64_t> limit) {
+Extent measure(Database& database, const FilterSql& selection, std::optional<int64_t> limit) {
   const Dialect dialect = database.dialect();
-  Sql sql = select("id", source, {.limit = limit});
+  Sql sql = select("id", selection, {.limit = limit});
   sql.text = cat("SELECT ", dialect.columns({"COUNT(*)", "MIN(id)", "MAX(id)"}), " FROM (", sql.text,
                  ") AS selected");
   const SqlRow row = database.query(sql, 3).at(0);
@@ -71,19 +72,19 @@ Extent measure(Database& database, const FailedSource& source, std::optional<int
 
 // Pages by id, so that each page costs the same, and a visit may delete its rows. An index alone can answer
 // for the ids.
-void walk_ids(Database& database, const FailedSource& source, Course course,
+void walk_ids(Database& database, const FilterSql& selection, Course course,
               const std::function<void(const std::vector<int64_t>& ids)>& visit) {
   for (int64_t left = course.limit.value_or(std::numeric_limits<int64_t>::max()); left > 0;
        left -= max_page_rows) {
     course.limit = std::min(left, max_page_rows);
-    const std::vector<int64_t> ids = read_ids(database, source, course);
+    const std::vector<int64_t> ids = read_ids(database, selection, course);
     if (!ids.empty()) visit(ids);
     if (std::ssize(ids) < max_page_rows) return;
     (course.newest_first ? course.before : course.after) = ids.back();
   }
 }
 
-void walk(Database& database, const FailedSource& source, const Course& course,
+void walk(Database& database, const FilterSql& selection, const Course& course,
           const FailedJobs::Visit& visit) {
   const auto convert = [&](std::vector<PageRow>& rows) {
     std::vector<FailedJob> jobs;
@@ -97,7 +98,7 @@ void walk(Database& database, const FailedSource& source, const Course& course,
   PageQuery page{.newest_first = course.newest_first,
                  .columns = failure_columns(database.dialect()),
                  .data_limit = course.data_limit};
-  walk_ids(database, source, course, [&](const std::vector<int64_t>& ids) {
+  walk_ids(database, selection, course, [&](const std::vector<int64_t>& ids) {
     page.condition = {id_in(ids)};
     read_page(database, page, convert);
   });
@@ -128,16 +129,16 @@ std::optional<FailedJob> FailedJobs::find(int64_t id) {
 }
 
 int64_t FailedJobs::count(const FailedFilter& filter) {
-  return measure(database_, source_of(database_, filter), filter.limit).count;
+  return measure(database_, sql_of(database_, filter), filter.limit).count;
 }
 
 std::vector<int64_t> FailedJobs::ids(const FailedFilter& filter) {
-  return read_ids(database_, source_of(database_, filter), {.limit = filter.limit});
+  return read_ids(database_, sql_of(database_, filter), {.limit = filter.limit});
 }
 
 std::vector<Cause> FailedJobs::causes(const FailedFilter& filter, int64_t offset) {
   const Sql sql = select_causes(
-      database_.dialect().columns({"cause", "size", "first_id", "last_id"}), source_of(database_, filter),
+      database_.dialect().columns({"cause", "size", "first_id", "last_id"}), sql_of(database_, filter),
       cat(" ORDER BY size DESC, last_id DESC LIMIT ", limit_of(filter), " OFFSET ", offset));
   std::vector<Cause> causes;
   for (const SqlRow& row : database_.query(sql, 4)) {
@@ -148,18 +149,18 @@ std::vector<Cause> FailedJobs::causes(const FailedFilter& filter, int64_t offset
 
 CauseTotals FailedJobs::cause_totals(const FailedFilter& filter) {
   const Sql sql = select_causes(database_.dialect().columns({"COUNT(*)", "SUM(size)", "MAX(last_id)"}),
-                                source_of(database_, filter));
+                                sql_of(database_, filter));
   const SqlRow row = database_.query(sql, 3).at(0);
   return {to_integer(row[0]), to_integer(row[1]), to_integer(row[2])};
 }
 
 std::vector<std::string> FailedJobs::errors_at_both_ends(const FailedFilter& filter) {
-  const FailedSource source = source_of(database_, filter);
+  const FilterSql selection = sql_of(database_, filter);
   std::vector<std::string> errors;
   const auto read = [&](const Course& course) {
     int64_t last_id = 0;
     for (SqlRow& row :
-         database_.query(select(database_.dialect().columns({"id", "error"}), source, course), 2)) {
+         database_.query(select(database_.dialect().columns({"id", "error"}), selection, course), 2)) {
       last_id = to_integer(row[0]);
       errors.push_back(std::move(row[1]));
     }
@@ -182,36 +183,36 @@ std::vector<std::string> FailedJobs::markers_without_rows(const std::vector<std:
                                                           const std::stop_token& stop) {
   FailedFilter filter;
   for (const std::string& marker : markers) filter.keys.push_back(marker.substr(failed_marker_prefix.size()));
-  const Sql sql = select(database_.dialect().column("failure_key"), source_of(database_, filter), {});
+  const Sql sql = select(database_.dialect().column("failure_key"), sql_of(database_, filter), {});
   std::vector<std::string> rest = markers;
   for (const SqlRow& row : database_.query(sql, 1, stop)) std::erase(rest, cat(failed_marker_prefix, row[0]));
   return rest;
 }
 
 void FailedJobs::newest_first(const FailedFilter& filter, const Visit& visit) {
-  walk(database_, source_of(database_, filter), {.limit = filter.limit}, visit);
+  walk(database_, sql_of(database_, filter), {.limit = filter.limit}, visit);
 }
 
 void FailedJobs::oldest_first(const FailedFilter& filter, const Visit& visit) {
-  const FailedSource source = source_of(database_, filter);
-  const Extent extent = measure(database_, source, filter.limit);
+  const FilterSql selection = sql_of(database_, filter);
+  const Extent extent = measure(database_, selection, filter.limit);
   const Course course{.newest_first = false,
                       .after = extent.first_id - 1,
                       .before = extent.last_id + 1,
                       .limit = extent.count};
-  walk(database_, source, course, visit);
+  walk(database_, selection, course, visit);
 }
 
 void FailedJobs::skim(const std::vector<int64_t>& ids, const Visit& visit) {
-  walk(database_, source_of(database_, {.ids = ids}),
+  walk(database_, sql_of(database_, {.ids = ids}),
        {.newest_first = false, .limit = std::ssize(ids), .data_limit = 0}, visit);
 }
 
 int64_t FailedJobs::forget(const FailedFilter& filter, const OnProgress& progress) {
-  const FailedSource source = source_of(database_, filter);
-  const int64_t total = progress ? measure(database_, source, filter.limit).count : 0;
+  const FilterSql selection = sql_of(database_, filter);
+  const int64_t total = progress ? measure(database_, selection, filter.limit).count : 0;
   int64_t forgotten = 0;
-  walk_ids(database_, source, {.limit = filter.limit}, [&](const std::vector<int64_t>& ids) {
+  walk_ids(database_, selection, {.limit = filter.limit}, [&](const std::vector<int64_t>& ids) {
     if (progress) progress(forgotten, total);
     forgotten += database_.execute({database_.dialect().delete_where(database_.table()) + id_in(ids)});
   });

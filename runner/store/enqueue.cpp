@@ -34,7 +34,7 @@ Submission::Result read_repeats(std::string_view repeats) {
   Submission::Result result;
   for (WireReader in(repeats); !in.at_end();) {
     const size_t index = in.get<4>();
-    (in.get<1, char>() == 'm' ? result.handed_before : result.duplicates).push_back(index);
+    (in.get<1, char>() == 'm' ? result.already_queued : result.duplicates).push_back(index);
   }
   return result;
 }
@@ -55,8 +55,9 @@ bool commit(Redis& redis, const std::string& id, size_t strings, const std::stri
 }  // namespace
 
 void Submission::add(const Entry& entry) {
-  const Cut start = cuts_.empty() ? Cut() : cuts_.back();
-  if (jobs_ - start.jobs >= part_jobs || bytes() - start.bytes >= part_bytes) cuts_.push_back(cut());
+  const PartStart start = part_starts_.empty() ? PartStart() : part_starts_.back();
+  if (jobs_ - start.jobs >= part_jobs || bytes() - start.bytes >= part_bytes)
+    part_starts_.push_back(start_part());
   ++entry_count_;
   has_markers_ |= !entry.marker.empty();
   jobs_ += std::max<size_t>(entry.jobs.size(), 1);
@@ -64,22 +65,22 @@ void Submission::add(const Entry& entry) {
   const bool is_plain = entry.jobs.size() == 1 && entry.marker.empty() && entry.dedupe == Millis(0) &&
                         entry.track == Millis(0) && entry.failure == nullptr;
   if (!is_plain) {
-    end_streak();
+    end_run();
     return write(entry, 1);
   }
-  if (const Job& job = entry.jobs.front(); job.queue != streak_.queue || job.delay != streak_.delay) {
-    end_streak();
-    streak_ = {std::string(job.queue), job.delay};
+  if (const Job& job = entry.jobs.front(); job.queue != run_.queue || job.delay != run_.delay) {
+    end_run();
+    run_ = {std::string(job.queue), job.delay};
   }
-  ++streak_.count;
+  ++run_.count;
 }
 
 bool Submission::is_long() const {
   return jobs_ > max_parts_at_once * part_jobs || bytes() > max_parts_at_once * part_bytes;
 }
 
-Submission::Cut Submission::cut() {
-  end_streak();
+Submission::PartStart Submission::start_part() {
+  end_run();
   return {entry_count_, entries_.size(), bodies_.size(), jobs_, bytes()};
 }
 
@@ -93,8 +94,8 @@ void Submission::add_bodies(const Entry& entry) {
   }
 }
 
-void Submission::end_streak() {
-  if (streak_.count > 0) write({.jobs = {{streak_.queue, streak_.delay}}}, std::exchange(streak_.count, 0));
+void Submission::end_run() {
+  if (run_.count > 0) write({.jobs = {{run_.queue, run_.delay}}}, std::exchange(run_.count, 0));
 }
 
 void Submission::write(const Entry& entry, size_t count) {
@@ -112,13 +113,13 @@ void Submission::write(const Entry& entry, size_t count) {
 Submission::Result Submission::submit(Redis& redis, const Conditions& conditions) && {
   // What notes that a source has handed its messages over must be written as they are accepted.
   const bool has_source = has_markers_ || conditions.inbox != nullptr || conditions.bookmark != nullptr;
-  return is_long() && !cuts_.empty() && !has_source ? submit_in_parts(redis, conditions.revision)
-                                                    : submit_whole(redis, conditions);
+  return is_long() && !part_starts_.empty() && !has_source ? submit_in_parts(redis, conditions.revision)
+                                                           : submit_whole(redis, conditions);
 }
 
 Submission::Result Submission::submit_whole(Redis& redis, const Conditions& conditions) {
   static const Script within_limit("enqueue", Script::Access::produce);
-  end_streak();
+  end_run();
   // The terms come last, so that the bodies need not move.
   Words arguments = std::move(bodies_);
   arguments.push_back(std::move(entries_));
@@ -149,9 +150,9 @@ Submission::Result Submission::submit_in_parts(Redis& redis, const std::string& 
 
 size_t Submission::store_parts(Redis& redis, const std::string& id) {
   static const Script script("store_part", Script::Access::produce);
-  cuts_.push_back(cut());
-  Cut start;
-  for (const Cut& end : cuts_) {
+  part_starts_.push_back(start_part());
+  PartStart start;
+  for (const PartStart& end : part_starts_) {
     Words arguments{id, ""};
     WireWriter header(arguments.back());
     header.put_text<1>(id).put<4>(start.entries).put<4>(end.bodies - start.bodies);
@@ -161,7 +162,7 @@ size_t Submission::store_parts(Redis& redis, const std::string& id) {
     redis.run(script, std::move(arguments));
     start = end;
   }
-  return cuts_.size() + bodies_.size();
+  return part_starts_.size() + bodies_.size();
 }
 
 std::optional<std::string> queue_committed_part(Redis& redis) {

@@ -56,7 +56,7 @@ class Submission {
     Kind kind = Kind::queued;
     // The entries that queued nothing, because their event id, or their marker, had come before.
     std::vector<size_t> duplicates;
-    std::vector<size_t> handed_before;
+    std::vector<size_t> already_queued;
   };
 
   void add(const Entry& entry);
@@ -75,14 +75,14 @@ class Submission {
 
  private:
   // Plain jobs that follow each other to one queue share an entry, so the script does little more than push.
-  struct Streak {
+  struct PlainRun {
     std::string queue;
     Millis delay{0};
     size_t count = 0;
   };
 
   // How much of everything comes before a part.
-  struct Cut {
+  struct PartStart {
     size_t entries = 0;
     size_t entry_bytes = 0;
     size_t bodies = 0;
@@ -90,9 +90,9 @@ class Submission {
     size_t bytes = 0;
   };
 
-  Cut cut();
+  PartStart start_part();
   void add_bodies(const Entry& entry);
-  void end_streak();
+  void end_run();
   void write(const Entry& entry, size_t count);
   Result submit_whole(Redis& redis, const Conditions& conditions);
   Result submit_in_parts(Redis& redis, const std::string& revision);
@@ -100,13 +100,13 @@ class Submission {
   size_t store_parts(Redis& redis, const std::string& id);
 
   std::string entries_;
-  Streak streak_;
+  PlainRun run_;
   Words bodies_;  // each is an argument of its own, which spares the script a copy
   size_t entry_count_ = 0;
   size_t jobs_ = 0;
   bool has_markers_ = false;
   size_t record_bytes_ = 0;
-  std::vector<Cut> cuts_;  // before each part but the first
+  std::vector<PartStart> part_starts_;  // before each part but the first
   bool passes_limit_ = false;
 };
 

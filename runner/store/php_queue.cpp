@@ -15,12 +15,12 @@ namespace {
 
 constexpr int batch_entries = 250;
 
-std::string spell_key(const Import::Source& source, bool braces, std::string_view queue) {
+std::string spell_key(const Import::Origin& source, bool braces, std::string_view queue) {
   return braces ? cat(source.prefix, "{queues:", queue, "}") : cat(source.prefix, "queues:", queue);
 }
 
 // think-queue has put braces around its keys since 3.0.5.
-std::vector<bool> brace_styles(const Import::Source& source) {
+std::vector<bool> brace_styles(const Import::Origin& source) {
   return source.laravel ? std::vector{false} : std::vector{true, false};
 }
 
@@ -31,14 +31,14 @@ std::string without_braces(const std::string& queue) {
 }
 
 // What decides the slot in which a Cluster would have the queue: there, Laravel's name is always in braces.
-std::string tag_of(const Import::Source& source) {
+std::string tag_of(const Import::Origin& source) {
   const std::string key = PhpQueue::keys_of(source).front();
   return hash_tag(key) == key ? source.queue : hash_tag(key);
 }
 
 // Laravel's default prefix had underscores, and has dashes in an application that was created with 12.1 or
 // later.
-std::set<std::string> likely_keys(const Import::Source& source) {
+std::set<std::string> likely_keys(const Import::Origin& source) {
   std::string dashed = source.prefix;
   std::string underscored = source.prefix;
   std::ranges::replace(dashed, '_', '-');
@@ -53,7 +53,7 @@ std::set<std::string> likely_keys(const Import::Source& source) {
 }
 
 // The source that reads `key`, if that is a queue of the same name as `meant`.
-std::optional<Import::Source> source_of(std::string_view key, const Import::Source& meant) {
+std::optional<Import::Origin> source_of(std::string_view key, const Import::Origin& meant) {
   const std::string name = without_braces(meant.queue);
   const auto prefix_before = [&](const std::string& end) {
     return key.ends_with(end) ? std::optional<std::string>(key.substr(0, key.size() - end.size()))
@@ -92,7 +92,7 @@ PhpBatchPlan PhpBatchPlan::decode(std::string_view text) {
   return plan;
 }
 
-std::vector<PhpQueue> PhpQueue::all_of(const ServerAddress& server, const Import::Source& source,
+std::vector<PhpQueue> PhpQueue::all_of(const ServerAddress& server, const Import::Origin& source,
                                        std::string_view name_space) {
   std::vector<PhpQueue> queues;
   for (const bool braces : brace_styles(source))
@@ -100,7 +100,7 @@ std::vector<PhpQueue> PhpQueue::all_of(const ServerAddress& server, const Import
   return queues;
 }
 
-std::vector<std::string> PhpQueue::keys_of(const Import::Source& source) {
+std::vector<std::string> PhpQueue::keys_of(const Import::Origin& source) {
   std::vector<std::string> keys;
   for (const bool braces : brace_styles(source)) keys.push_back(spell_key(source, braces, source.queue));
   return keys;
@@ -108,7 +108,7 @@ std::vector<std::string> PhpQueue::keys_of(const Import::Source& source) {
 
 // The list aside starts with the queue's key, so that both are in one slot of a Cluster. A Redis follows
 // the slot of its namespace, so this one is given the queue's tag for a name.
-PhpQueue::PhpQueue(const ServerAddress& server, Import::Source source, bool braces,
+PhpQueue::PhpQueue(const ServerAddress& server, Import::Origin source, bool braces,
                    std::string_view name_space)
     : source_(std::move(source)),
       braces_(braces),
@@ -162,7 +162,7 @@ Reply PhpQueue::run(const Script& script, const Words& keys, const Words& argume
 
 // A Redis reads a key of its namespace when it connects. This one's is in the tag's slot, and among the keys
 // *queues:*, to which an ACL may hold the import.
-PhpQueueSearch::PhpQueueSearch(const ServerAddress& server, Import::Source source)
+PhpQueueSearch::PhpQueueSearch(const ServerAddress& server, Import::Origin source)
     : source_(std::move(source)),
       database_(parse_integer(server.database).value_or(0)),
       redis_(server, tag_of(source_) + "}queues:{") {}

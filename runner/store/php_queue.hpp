@@ -39,10 +39,10 @@ struct PhpBatchPlan {
 class PhpQueue {
  public:
   // One for each way in which the framework's versions spell the source's key.
-  static std::vector<PhpQueue> all_of(const ServerAddress& server, const Import::Source& source,
+  static std::vector<PhpQueue> all_of(const ServerAddress& server, const Import::Origin& source,
                                       std::string_view name_space);
   // The keys of those.
-  static std::vector<std::string> keys_of(const Import::Source& source);
+  static std::vector<std::string> keys_of(const Import::Origin& source);
 
   std::string key() const { return key_of(source_.queue); }
   // The key, with its server and database number.
@@ -59,12 +59,12 @@ class PhpQueue {
   void wait(const std::stop_token& stop) const;
 
  private:
-  PhpQueue(const ServerAddress& server, Import::Source source, bool braces, std::string_view name_space);
+  PhpQueue(const ServerAddress& server, Import::Origin source, bool braces, std::string_view name_space);
 
   std::string key_of(std::string_view queue) const;
   Reply run(const Script& script, const Words& keys, const Words& arguments) const;
 
-  Import::Source source_;
+  Import::Origin source_;
   bool braces_;
   std::string aside_;
   std::string server_;
@@ -80,10 +80,10 @@ class PhpQueueSearch {
     std::string key;
     int64_t database;
     bool elsewhere;         // in another database than the source
-    Import::Source source;  // one that reads the key
+    Import::Origin source;  // one that reads the key
   };
 
-  PhpQueueSearch(const ServerAddress& server, Import::Source source);
+  PhpQueueSearch(const ServerAddress& server, Import::Origin source);
 
   // Its cost does not grow with the number of keys. The source's own keys may be among the matches.
   std::vector<Match> step(const std::stop_token& stop);
@@ -91,7 +91,7 @@ class PhpQueueSearch {
   bool has_scanned_all() const { return cursor_ == "0"; }
 
  private:
-  Import::Source source_;
+  Import::Origin source_;
   int64_t database_;
   Redis redis_;
   std::string cursor_ = "0";

@@ -34,7 +34,7 @@ struct Claim {
   std::vector<std::string> records;
 };
 
-enum class KeyState : char { acquired = 'a', held = 'h', kept = 'd' };
+enum class KeyState : char { acquired = 'a', busy = 'h', kept = 'd' };
 
 // One host's dealings with one queue, under one lease. Calls throw LeaseLost or Outage. After an Outage
 // nobody knows what the last call did, so open() must come next.

@@ -42,21 +42,21 @@ void Call::make(const jobdock_handler& handler, void* self, std::span<const Assi
   first_ = first;
   jobs_.clear();
   for (const Assignment::Job& job : jobs) jobs_.push_back(to_abi(job));
-  said_.assign(jobs.size(), {});
+  outputs_.assign(jobs.size(), {});
   abandoned_.reset();
   const jobdock_call call{this, jobs_.data(), jobs_.size(), finish, abandon, emit, log, cancelled, extension};
   handler.run(self, &call);
 }
 
 Outcome Call::take_outcome(size_t job) {
-  Said& said = said_[job];
+  Output& output = outputs_[job];
   if (abandoned_) return {Outcome::Kind::retry, *abandoned_};
-  if (!said.outcome) return {Outcome::Kind::retry, "the handler gave this job no outcome"};
-  if (said.outcome->kind != Outcome::Kind::done) return std::move(*said.outcome);
+  if (!output.outcome) return {Outcome::Kind::retry, "the handler gave this job no outcome"};
+  if (output.outcome->kind != Outcome::Kind::done) return std::move(*output.outcome);
   // Done without its event would lose the event in silence.
-  if (!said.misuse.empty()) return {Outcome::Kind::fail, said.misuse};
-  said.outcome->emitted = std::move(said.emitted);
-  return std::move(*said.outcome);
+  if (!output.misuse.empty()) return {Outcome::Kind::fail, output.misuse};
+  output.outcome->emitted = std::move(output.emitted);
+  return std::move(*output.outcome);
 }
 
 void Call::finish(const jobdock_call* call, size_t job, int32_t kind, jobdock_text text, int64_t delay_ms) {
@@ -72,7 +72,7 @@ void Call::finish(const jobdock_call* call, size_t job, int32_t kind, jobdock_te
     outcome.text = view(text);
   }
   const std::scoped_lock lock(of(call).mutex_);
-  if (job < call->count) of(call).said_[job].outcome = std::move(outcome);
+  if (job < call->count) of(call).outputs_[job].outcome = std::move(outcome);
 }
 
 void Call::abandon(const jobdock_call* call, jobdock_text reason) {
@@ -87,14 +87,14 @@ void Call::emit(const jobdock_call* call, size_t job, jobdock_text event, jobdoc
     return log(call, job, JOBDOCK_LOG_INFO, text_of(cat("it would emit ", view(event), " ", view(data))));
   }
   const std::scoped_lock lock(of(call).mutex_);
-  Said& said = of(call).said_[job];
+  Output& output = of(call).outputs_[job];
   try {
     check_message({.event = std::string(view(event)), .data = view(data)});
-    said.emitted_bytes += max_name_bytes + data.size;
-    if (said.emitted_bytes > max_emitted_bytes) throw TooLarge("one job may emit 16 MiB in all");
-    said.emitted.push_back({std::string(view(event)), std::string(view(data))});
+    output.emitted_bytes += max_name_bytes + data.size;
+    if (output.emitted_bytes > max_emitted_bytes) throw TooLarge("one job may emit 16 MiB in all");
+    output.emitted.push_back({std::string(view(event)), std::string(view(data))});
   } catch (const BadInput& error) {
-    said.misuse = cat("it cannot emit ", quote(view(event)), ": ", error.what());
+    output.misuse = cat("it cannot emit ", quote(view(event)), ": ", error.what());
   }
 }
 

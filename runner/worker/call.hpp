@@ -29,7 +29,7 @@ class Call {
   Outcome take_outcome(size_t job);
 
  private:
-  struct Said {
+  struct Output {
     std::optional<Outcome> outcome;
     std::vector<Emitted> emitted;
     size_t emitted_bytes = 0;
@@ -51,7 +51,7 @@ class Call {
   std::mutex mutex_;  // a handler may call back from threads of its own
   size_t first_ = 0;
   std::vector<jobdock_job> jobs_;
-  std::vector<Said> said_;
+  std::vector<Output> outputs_;
   std::optional<std::string> abandoned_;
 };
 

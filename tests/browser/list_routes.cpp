@@ -5,7 +5,7 @@
 
 int main() try {
   using namespace jobdock::runner;
-  std::cout << json_array(api_routes(), [](const Route& route) {
+  std::cout << json_array(api_routes(), [](const HttpRoute& route) {
     return JsonObject()
         .text("method", route.method)
         .json("pattern", json_array(route.pattern, json_string))

@@ -185,7 +185,7 @@ TEST(StoredFormats, ImportsVersion1) {
     "jobs":{"A":{"event":"Paid","job":"","queue":""},"B":{"event":"","job":"Send","queue":"mail"}}}}})")
                             .value();
   const Import& import = routes.imports.at("Old");
-  EXPECT_EQ(import.source, (Import::Source{true, "app_", "default"}));
+  EXPECT_EQ(import.source, (Import::Origin{true, "app_", "default"}));
   EXPECT_THAT((Strings{import.pass_to, import.jobs.at("A").event, import.jobs.at("B").job,
                        import.jobs.at("B").queue}),
               ElementsAre("php", "Paid", "Send", "mail"));

@@ -178,7 +178,7 @@ TEST_F(Proposals, ARefusedPluginHoldsUpNoOther) {
   proposal.reject_change("third", "it crashed");
   EXPECT_THAT(proposal.refusals(), ElementsAre(Key("third")));
   EXPECT_TRUE(proposal.plugins().at("taker").provides("Moves"));
-  EXPECT_THAT(proposal.complaints(), IsEmpty());
+  EXPECT_THAT(proposal.unchanged_failures(), IsEmpty());
 }
 
 }  // namespace

@@ -264,12 +264,12 @@ TEST_F(Store, HoldsAKeyOnlyWhileItsJobIsHeld) {
   const Token of_b = claim(b, 3).first_token;
   EXPECT_THAT(a.acquire_keys({{of_a, "k"}, {of_a, "k"}}),
               ElementsAre(KeyState::acquired, KeyState::acquired));
-  EXPECT_THAT(b.acquire_keys({{of_b, "k"}}), ElementsAre(KeyState::held));
+  EXPECT_THAT(b.acquire_keys({{of_b, "k"}}), ElementsAre(KeyState::busy));
 
   let_run_out(a);
   reap_as(b);
   EXPECT_THAT(b.acquire_keys({{of_b, "k"}, {of_b + 1, "k"}}),
-              ElementsAre(KeyState::acquired, KeyState::held));
+              ElementsAre(KeyState::acquired, KeyState::busy));
   acknowledge(b, {{.kind = Kind::discarded, .token = of_b, .key = "k"}});
   EXPECT_THAT(b.acquire_keys({{of_b + 1, "k"}}), ElementsAre(KeyState::acquired));
 
@@ -342,7 +342,7 @@ TEST_F(Store, KeepsApartEventsWhoseNamesAndIdsJoinToTheSameText) {
   acks.add({.marker = "row"});
   const Submission::Result result = std::move(acks).submit(redis, {});
   EXPECT_THAT(result.duplicates, ElementsAre(2));
-  EXPECT_THAT(result.handed_before, ElementsAre(3));
+  EXPECT_THAT(result.already_queued, ElementsAre(3));
 }
 
 TEST_F(Store, RefusesProducersButDrainsWhenRedisIsFull) {

@@ -109,7 +109,7 @@ TEST_F(StoredKeys, Version1) {
   batch.add({.marker = "failed:key"});
   const Submission::Result result = std::move(batch).submit(redis, {});
   EXPECT_THAT(result.duplicates, ElementsAre(0));
-  EXPECT_THAT(result.handed_before, ElementsAre(1));
+  EXPECT_THAT(result.already_queued, ElementsAre(1));
 
   renew_lease(redis, {"host", 1h, "{}", true});
   QueueSession session(redis, "host", "mail");

@@ -107,7 +107,7 @@ std::string listener_method(const std::string& command) try {
 
 }  // namespace
 
-std::vector<std::string> names_of_string_job(std::string_view job, const Import::Source& source) {
+std::vector<std::string> names_of_string_job(std::string_view job, const Import::Origin& source) {
   const std::string_view type = job.substr(0, job.find('@'));
   const std::string_view method = type == job ? "@fire" : job.substr(type.size());
   std::vector<std::string> types;

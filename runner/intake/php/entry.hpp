@@ -13,7 +13,7 @@ namespace jobdock::runner {
 
 // The names under which a string job, "Class" or "Class@method", may be mapped, from the most exact to the
 // least.
-std::vector<std::string> names_of_string_job(std::string_view job, const Import::Source& source);
+std::vector<std::string> names_of_string_job(std::string_view job, const Import::Origin& source);
 
 // That of the first name which is mapped, or else of the longest pattern that matches any. Null if there is
 // none.

@@ -1,7 +1,7 @@
 #include "intake/retry/retry.hpp"
 
 #include "intake/php/entry.hpp"
-#include "intake/retry/undone_job.hpp"
+#include "intake/retry/compensated_job.hpp"
 #include "model/text.hpp"
 #include "sql/markers.hpp"
 
@@ -54,7 +54,7 @@ void add_row(Routing& routing, const Failure& failure) {
 }
 
 // An earlier release kept no undone error in a dead letter, but the undone job's own row may be left.
-void add_dead_letter(Routing& routing, Failure letter, const UndoneJob& undone) {
+void add_dead_letter(Routing& routing, Failure letter, const CompensatedJob& undone) {
   letter.undone_error = undone.error.empty() ? letter.error : undone.error;
   add_row(routing, letter);
 }
@@ -67,10 +67,10 @@ class Retry {
         producer_(producer),
         rows_(rows),
         force_(force),
-        undone_(find_undone_jobs(failed_jobs, rows)) {
+        undone_(find_compensated_jobs(failed_jobs, rows)) {
     for (const auto& [id, failure] : rows) {
       if (!force && failure.dead_letter && !undone_.at(id).row)
-        learn_fate(producer.redis(), failure, undone_.at(id));
+        add_later_state(producer.redis(), failure, undone_.at(id));
     }
   }
 
@@ -101,7 +101,8 @@ class Retry {
   // Why only force may retry the row; empty if nothing speaks against it.
   std::string_view risk_of(const FailedJob& row) const {
     if (row.failure.compensated) return "it is compensated, so its on_failure job may have undone it";
-    const bool is_outdated = row.failure.dead_letter && undone_.at(row.id).state == UndoneJob::State::retried;
+    const bool is_outdated =
+        row.failure.dead_letter && undone_.at(row.id).state == CompensatedJob::State::retried;
     return is_outdated ? "the job that it was to undo has been retried since, so it may undo good work" : "";
   }
 
@@ -133,7 +134,7 @@ class Retry {
   Producer& producer_;
   std::span<const FailedJob> rows_;
   bool force_;
-  std::map<int64_t, UndoneJob> undone_;
+  std::map<int64_t, CompensatedJob> undone_;
   std::vector<const FailedJob*> taken_;
   std::map<int64_t, SkipReason> skipped_;
 };

@@ -22,7 +22,7 @@ bool is_imported(const PhpQueueSearch::Match& match, std::string_view own, const
 
 }  // namespace
 
-ImportHints::ImportHints(std::string name, const Import::Source& source, const ServerAddress& server,
+ImportHints::ImportHints(std::string name, const Import::Origin& source, const ServerAddress& server,
                          Redis& redis, const Log& log)
     : name_(std::move(name)),
       key_(PhpQueue::keys_of(source).front()),
@@ -62,7 +62,7 @@ void ImportHints::look(const std::stop_token& stop) {
 }
 
 void ImportHints::warn(const PhpQueueSearch::Match& match) const {
-  const Import::Source& source = match.source;
+  const Import::Origin& source = match.source;
   const std::string fix =
       cat(R"(if that queue is meant, write "from": )", quote(source.laravel ? "laravel" : "think-queue"),
           R"(, "prefix": )", quote(source.prefix), R"(, "queue": )", quote(source.queue),

@@ -14,7 +14,7 @@ namespace jobdock::runner {
 // spelling causes no error: the queue only seems to be empty.
 class ImportHints {
  public:
-  ImportHints(std::string name, const Import::Source& source, const ServerAddress& server, Redis& redis,
+  ImportHints(std::string name, const Import::Origin& source, const ServerAddress& server, Redis& redis,
               const Log& log);
 
   // Call it whenever the import has found entries. Thread-safe.

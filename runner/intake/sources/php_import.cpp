@@ -97,7 +97,7 @@ SortedBatch add_batch(Routing& routing, const PhpBatch& batch, const ImportConte
 
 class PhpSource : public Source {
  public:
-  PhpSource(std::string name, Import::Source from, PhpQueue queue, bool same_server,
+  PhpSource(std::string name, Import::Origin from, PhpQueue queue, bool same_server,
             std::shared_ptr<ImportHints> hints)
       : name_(std::move(name)),
         from_(std::move(from)),
@@ -123,7 +123,7 @@ class PhpSource : public Source {
 
  private:
   const std::string name_;
-  const Import::Source from_;
+  const Import::Origin from_;
   const PhpQueue queue_;
   const bool same_server_;
   const std::shared_ptr<ImportHints> hints_;
@@ -131,7 +131,7 @@ class PhpSource : public Source {
 
 }  // namespace
 
-std::vector<std::unique_ptr<Source>> php_sources(const std::string& name, const Import::Source& from,
+std::vector<std::unique_ptr<Source>> php_sources(const std::string& name, const Import::Origin& from,
                                                  const ServerAddress& server, Redis& redis,
                                                  const Setup& setup, const Log& log) {
   // Whatever the database number and the login.

@@ -22,7 +22,7 @@ struct ImportContext {
 bool import_batch(const PhpQueue& queue, const ImportContext& context, Producer& producer);
 
 // One source for each key under which the framework may keep the queue.
-std::vector<std::unique_ptr<Source>> php_sources(const std::string& name, const Import::Source& from,
+std::vector<std::unique_ptr<Source>> php_sources(const std::string& name, const Import::Origin& from,
                                                  const ServerAddress& server, Redis& redis,
                                                  const Setup& setup, const Log& log);
 

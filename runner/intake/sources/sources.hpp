@@ -29,7 +29,7 @@ class Sources {
   };
 
   struct RunningImport {
-    Import::Source from;
+    Import::Origin from;
     ServerAddress server;
     std::list<Running> sources;
   };

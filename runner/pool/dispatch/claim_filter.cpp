@@ -123,8 +123,8 @@ HeldJobs ClaimFilter::acquire_keys(HeldJobs jobs, QueueSession& session, int64_t
     const KeyState state = job.scoped_key.empty() ? KeyState::acquired : states.at(next++);
     if (state == KeyState::acquired) {
       transfer(jobs, jobs.begin(), acquired);
-    } else if (state == KeyState::held) {
-      acks_.add(jobs, ack_for_held_key(job.record, now_ms));
+    } else if (state == KeyState::busy) {
+      acks_.add(jobs, ack_for_busy_key(job.record, now_ms));
     } else {
       log_job(lines, Severity::info, "job done", context_.queue, job.record, {{"duplicate", 1}});
       jobs.pop_front();

@@ -78,7 +78,7 @@ void Dispatcher::turn(const Poller& poller) {
 }
 
 void Dispatcher::receive(ReturnedJobs returned, Instant now) {
-  for (const Token token : returned.lasting) acks_.mark_running(token);
+  for (const Token token : returned.long_running) acks_.mark_running(token);
   while (!returned.ended.empty()) conclude(returned.ended, returned.unfinished, now);
   if (awaits_lost_jobs_) {
     acks_.refuse_all();

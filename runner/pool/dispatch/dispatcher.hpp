@@ -29,18 +29,18 @@ class QueueCounters {
     const std::string_view listener = job.compensates ? std::string_view() : job.listener;
     // Jobs come in streaks, or in the order of an event's listeners, so the search starts at the last find.
     for (size_t left = entries_.size(); left > 0; --left) {
-      const auto& [source, counter] = entries_[last_];
-      if (source.listener == listener && source.job == job.job && source.event == event) return *counter;
+      const auto& [labels, counter] = entries_[last_];
+      if (labels.listener == listener && labels.job == job.job && labels.event == event) return *counter;
       if (++last_ == entries_.size()) last_ = 0;
     }
-    const JobSource source{context_.queue, std::string(job.job), std::string(event), std::string(listener)};
+    const JobLabels labels{context_.queue, std::string(job.job), std::string(event), std::string(listener)};
     last_ = entries_.size();
-    return *entries_.emplace_back(Entry{source, &context_.counters.of(source)}).counter;
+    return *entries_.emplace_back(Entry{labels, &context_.counters.of(labels)}).counter;
   }
 
  private:
   struct Entry {
-    JobSource source;
+    JobLabels labels;
     AttemptCounter* counter;
   };
 

@@ -124,7 +124,7 @@ Ack ack_for_unrunnable(const Record& job, std::string_view error, const AttemptC
 }
 
 // The longer it has waited, the less often it asks.
-Ack ack_for_held_key(const Record& job, int64_t now_ms) {
+Ack ack_for_busy_key(const Record& job, int64_t now_ms) {
   const Millis delay = std::clamp(Millis(now_ms - first_due_ms(job)) / 4, Millis(20), Millis(2000));
   return logged(put_off(job, delay), "job waits for its idempotency key", Severity::debug);
 }

@@ -24,6 +24,6 @@ Ack ack_for_attempt(const Record& job, Outcome outcome, const AttemptContext& at
 
 // These two are for a job that did not run.
 Ack ack_for_unrunnable(const Record& job, std::string_view error, const AttemptContext& attempt);
-Ack ack_for_held_key(const Record& job, int64_t now_ms);
+Ack ack_for_busy_key(const Record& job, int64_t now_ms);
 
 }  // namespace jobdock::runner

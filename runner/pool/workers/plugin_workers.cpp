@@ -6,8 +6,8 @@
 namespace jobdock::runner {
 namespace {
 
-constexpr size_t max_isolated = 16;
-constexpr Millis isolated_idle_time = std::chrono::seconds(2);
+constexpr size_t max_single_job_processes = 16;
+constexpr Millis single_job_idle_time = std::chrono::seconds(2);
 // Loading many processes at once would only slow each of them into its timeout.
 constexpr int max_loading = 8;
 // How long jobs wait in the host for a process, before they make way for others.
@@ -49,10 +49,10 @@ void PluginWorkers::retire() {
 
 void PluginWorkers::prepare_wait(Poller& poller) const {
   for (const SupervisedProcess& process : main_processes_) process.prepare_wait(poller);
-  for (const SupervisedProcess& process : isolated_processes_) {
+  for (const SupervisedProcess& process : single_job_processes_) {
     process.prepare_wait(poller);
     if (serves(process) && process.busy_workers() == 0)
-      poller.wake_by(process.last_used() + isolated_idle_time);
+      poller.wake_by(process.last_used() + single_job_idle_time);
   }
   if (retired_) return;
   poller.wake_by(spawn_wanted_at_);
@@ -61,11 +61,12 @@ void PluginWorkers::prepare_wait(Poller& poller) const {
 
 void PluginWorkers::update(const Poller& poller, Instant now, ReturnedJobs& returned) {
   const size_t ended_before = returned.ended.size();
-  for (Processes* processes : {&main_processes_, &isolated_processes_}) {
+  for (Processes* processes : {&main_processes_, &single_job_processes_}) {
     processes->remove_if([&](SupervisedProcess& process) {
       process.update(poller, now, returned);
       if (process.ending()) note_ending(process, now);
-      lacks_isolated_ |= processes == &isolated_processes_ && process.ending() && !process.has_loaded();
+      lacks_single_job_process_ |=
+          processes == &single_job_processes_ && process.ending() && !process.has_loaded();
       return process.ending().has_value();
     });
   }
@@ -115,11 +116,12 @@ void PluginWorkers::maintain(int workers, int64_t max_memory, Instant now) {
   const int room = (error_.empty() ? max_loading : 1) -
                    static_cast<int>(std::ranges::count_if(main_processes_, is_loading));
   for (int count = std::min(wanted - fitting, room); count > 0; --count) spawn(main_processes_, size, now);
-  lacks_isolated_ = lacks_isolated_ && std::ranges::none_of(isolated_processes_, serves);
-  if (lacks_isolated_ && std::ranges::none_of(isolated_processes_, is_loading))
-    spawn(isolated_processes_, 1, now);
+  lacks_single_job_process_ =
+      lacks_single_job_process_ && std::ranges::none_of(single_job_processes_, serves);
+  if (lacks_single_job_process_ && std::ranges::none_of(single_job_processes_, is_loading))
+    spawn(single_job_processes_, 1, now);
 
-  if (std::ranges::any_of(main_processes_, serves) && !lacks_isolated_) {
+  if (std::ranges::any_of(main_processes_, serves) && !lacks_single_job_process_) {
     unavailable_at_ = never;
     if (complete_) error_.clear();
   } else {
@@ -128,12 +130,12 @@ void PluginWorkers::maintain(int workers, int64_t max_memory, Instant now) {
 }
 
 void PluginWorkers::retire_idle_and_oversized(int64_t max_memory, Instant now) {
-  for (SupervisedProcess& process : isolated_processes_) {
-    if (serves(process) && process.busy_workers() == 0 && now >= process.last_used() + isolated_idle_time)
+  for (SupervisedProcess& process : single_job_processes_) {
+    if (serves(process) && process.busy_workers() == 0 && now >= process.last_used() + single_job_idle_time)
       process.retire();
   }
   if (!std::exchange(has_new_runs_, false) || max_memory == 0) return;
-  for (Processes* processes : {&main_processes_, &isolated_processes_}) {
+  for (Processes* processes : {&main_processes_, &single_job_processes_}) {
     for (SupervisedProcess& process : *processes) {
       if (!serves(process) || !process.has_worked() || process.last_used() != now) continue;
       const int64_t bytes = process.resident_bytes();
@@ -161,16 +163,16 @@ bool PluginWorkers::spawn(Processes& processes, int size, Instant now) {
 WorkerSlot* PluginWorkers::free_slot(bool alone, Instant now) {
   start(now);
   if (!alone || spec_.isolate) return first_free_slot(main_processes_);
-  WorkerSlot* slot = first_free_slot(isolated_processes_);
-  if (slot == nullptr && isolated_processes_.size() < max_isolated &&
-      std::ranges::none_of(isolated_processes_, is_loading))
-    lacks_isolated_ |= !spawn(isolated_processes_, 1, now) && lacks_resources_;
+  WorkerSlot* slot = first_free_slot(single_job_processes_);
+  if (slot == nullptr && single_job_processes_.size() < max_single_job_processes &&
+      std::ranges::none_of(single_job_processes_, is_loading))
+    lacks_single_job_process_ |= !spawn(single_job_processes_, 1, now) && lacks_resources_;
   return slot;
 }
 
 int PluginWorkers::busy_workers() const {
   int busy = 0;
-  for (const Processes* processes : {&main_processes_, &isolated_processes_}) {
+  for (const Processes* processes : {&main_processes_, &single_job_processes_}) {
     for (const SupervisedProcess& process : *processes) busy += process.busy_workers();
   }
   return busy;

@@ -32,7 +32,7 @@ class PluginWorkers {
   // Its processes end once their jobs have.
   void retire();
   bool is_retired() const { return retired_; }
-  bool is_gone() const { return retired_ && main_processes_.empty() && isolated_processes_.empty(); }
+  bool is_gone() const { return retired_ && main_processes_.empty() && single_job_processes_.empty(); }
 
   void prepare_wait(Poller& poller) const;
   void update(const Poller& poller, Instant now, ReturnedJobs& returned);
@@ -55,7 +55,7 @@ class PluginWorkers {
   template <class Visit>
   void each_process(Visit visit) {
     std::ranges::for_each(main_processes_, visit);
-    std::ranges::for_each(isolated_processes_, visit);
+    std::ranges::for_each(single_job_processes_, visit);
   }
 
  private:
@@ -70,7 +70,7 @@ class PluginWorkers {
   const PoolContext& context_;
   ProcessSpec spec_;
   Processes main_processes_;
-  Processes isolated_processes_;  // for jobs that must run alone; started on demand
+  Processes single_job_processes_;  // for jobs that must run alone; started on demand
 
   bool started_ = false;
   bool retired_ = false;
@@ -79,7 +79,7 @@ class PluginWorkers {
   Instant unavailable_at_ = never;
   std::string error_;
   bool lacks_resources_ = false;
-  bool lacks_isolated_ = false;  // one has failed to start, and none has loaded since
+  bool lacks_single_job_process_ = false;  // one has failed to start, and none has loaded since
   OutageTracker outage_;
   Instant next_spawn_;
   Instant spawn_wanted_at_ = never;

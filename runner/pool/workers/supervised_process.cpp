@@ -33,7 +33,7 @@ SupervisedProcess::SupervisedProcess(const PoolContext& context, const PluginVer
 
 void SupervisedProcess::prepare_wait(Poller& poller) const {
   process_.prepare_wait(poller);
-  if (killed_for_ != Cause::none) return;
+  if (killed_for_ != KillCause::none) return;
   for (const WorkerSlot& slot : slots_) slot.prepare_wait(poller);
   poller.wake_by(retired_ && !hung_up_ && busy_workers() == 0 ? Instant() : kill_at_);
 }
@@ -42,12 +42,12 @@ void SupervisedProcess::update(const Poller& poller, Instant now, ReturnedJobs& 
   process_.update(poller);
   if (busy_workers() > 0 || (has_loaded() && last_used_ == never)) last_used_ = now;
   const size_t ended_before = returned.ended.size();
-  for (int index = 0; index < workers() && killed_for_ == Cause::none && !ending(); ++index) {
+  for (int index = 0; index < workers() && killed_for_ == KillCause::none && !ending(); ++index) {
     try {
       slots_[index].update(poller, now, returned);
     } catch (const WireError&) {
       garbling_slot_ = index;
-      kill_for(Cause::garbled);
+      kill_for(KillCause::garbled);
     }
   }
   if (ending()) {
@@ -67,29 +67,29 @@ void SupervisedProcess::enforce_deadlines(Instant now) {
   retired_ |= overdue > 0 || is_dying;
   if (retired_ && busy == 0 && !std::exchange(hung_up_, true)) {
     for (WorkerSlot& slot : slots_) slot.hang_up();
-    if (!has_loaded()) kill_for(Cause::host);
+    if (!has_loaded()) kill_for(KillCause::host);
   }
 
   // A job that returns late, while the others have their grace, saves them.
   kill_at_ = overdue > 0 || is_dying || hung_up_ ? std::min(kill_at_, now + last_grace) : never;
   if (overdue > 0 && (overdue == busy || now >= kill_at_)) {
-    kill_for(Cause::timeout);
+    kill_for(KillCause::timeout);
   } else if (now >= kill_at_ && is_dying) {
     // It has named the job at fault, and so ends as the crash that it is.
     process_.kill();
     kill_at_ = never;
   } else if (now >= kill_at_) {
-    kill_for(Cause::host);
+    kill_for(KillCause::host);
   }
 }
 
 void SupervisedProcess::kill(std::string_view reason) {
-  if (killed_for_ == Cause::none) kill_reason_ = reason;
-  kill_for(Cause::host);
+  if (killed_for_ == KillCause::none) kill_reason_ = reason;
+  kill_for(KillCause::host);
 }
 
-void SupervisedProcess::kill_for(Cause cause) {
-  if (killed_for_ != Cause::none) return;
+void SupervisedProcess::kill_for(KillCause cause) {
+  if (killed_for_ != KillCause::none) return;
   killed_for_ = cause;
   killed_at_ = Clock::now();
   retired_ = true;
@@ -101,14 +101,14 @@ void SupervisedProcess::kill_for(Cause cause) {
 void SupervisedProcess::assign_blame(ReturnedJobs& returned) {
   using Blame = WorkerSlot::Blame;
   for (WorkerSlot& slot : slots_) slot.read_remaining_reports(returned);
-  const bool is_garbled = killed_for_ == Cause::garbled;
+  const bool is_garbled = killed_for_ == KillCause::garbled;
   const int culprit = is_garbled ? garbling_slot_ + 1 : process_.shared().process().culprit.load();
   const bool is_fenced = culprit == SharedProcess::lease_expired;
   const auto running = std::ranges::count_if(slots_, &WorkerSlot::was_running);
   worked_ |= running > 0;
   const std::string cause = is_garbled ? "it wrote to a descriptor that is not its own" : *ending();
 
-  crashed_ = has_loaded() && !hung_up_ && !is_fenced && (killed_for_ == Cause::none || is_garbled);
+  crashed_ = has_loaded() && !hung_up_ && !is_fenced && (killed_for_ == KillCause::none || is_garbled);
   if (crashed_) {
     version_.stats.add_crash();
     context_.log.error("worker process crashed",
@@ -120,9 +120,9 @@ void SupervisedProcess::assign_blame(ReturnedJobs& returned) {
 
   for (int index = 0; WorkerSlot & slot : slots_) {
     const bool is_named = ++index == culprit;
-    if (killed_for_ == Cause::timeout && slot.is_overdue(killed_at_)) {
+    if (killed_for_ == KillCause::timeout && slot.is_overdue(killed_at_)) {
       slot.release_jobs(Blame::at_fault, slot.timeout_error() + ", and was killed", returned);
-    } else if (killed_for_ == Cause::timeout) {
+    } else if (killed_for_ == KillCause::timeout) {
       slot.release_jobs(Blame::suspect, "another job of its worker process timed out", returned);
     } else if (!crashed_) {
       slot.release_jobs(Blame::blameless, is_fenced ? "the lease was not renewed in time" : kill_reason_,

@@ -44,9 +44,9 @@ class SupervisedProcess {
   void kill(std::string_view reason);
 
  private:
-  enum class Cause { none, host, timeout, garbled };
+  enum class KillCause { none, host, timeout, garbled };
 
-  void kill_for(Cause cause);
+  void kill_for(KillCause cause);
   void enforce_deadlines(Instant now);
   void assign_blame(ReturnedJobs& returned);
 
@@ -61,7 +61,7 @@ class SupervisedProcess {
   bool worked_ = false;
   Instant last_used_ = never;
   Instant kill_at_ = never;
-  Cause killed_for_ = Cause::none;
+  KillCause killed_for_ = KillCause::none;
   std::string kill_reason_;
   Instant killed_at_;
   int garbling_slot_ = 0;

@@ -11,7 +11,7 @@ bool has(const std::vector<PluginWorkers*>& groups, const PluginWorkers* group) 
   return std::ranges::count(groups, group) != 0;
 }
 
-// A patient job waits for a process that is slow to start, since parking would lose what is known about it.
+// A job `waits_for_start` of a slow process if parking would lose what is known about it.
 bool can_run(const std::optional<Target>& target, Instant now, bool waits_for_start = false) {
   return target && (target->group->is_available(now) || (waits_for_start && target->group->error().empty()));
 }

@@ -98,9 +98,9 @@ bool WorkerSlot::read_reports(ReturnedJobs& returned) {
 void WorkerSlot::add_to_metrics(const Report& report, Log::Lines& lines) const {
   using Kind = HandlerMetrics::Kind;
   const HeldJob& job = job_at(report.job);
-  const HandlerMetrics::Source source{context_.queue, job.record.job, job.target().version->copy->sha256};
+  const HandlerMetrics::Labels labels{context_.queue, job.record.job, job.target().version->copy->sha256};
   const Kind kind = report.kind == Report::Kind::count ? Kind::count : Kind::nanoseconds;
-  if (!context_.counters.handlers.add(source, report.outcome.text, kind, report.amount)) return;
+  if (!context_.counters.handlers.add(labels, report.outcome.text, kind, report.amount)) return;
   log_job(lines, Severity::warn,
           "counts and timings with new names are dropped, as the job has too many; put no id in a name",
           context_.queue, job.record, {{"name", report.outcome.text}, {"limit", HandlerMetrics::max_names}});
@@ -155,7 +155,7 @@ void WorkerSlot::look_at_slow_job(Instant now, ReturnedJobs& returned) {
   if (started && !std::exchange(announced_, true)) {
     if (!as_batch_) kind.estimate.observe_unfinished(now - since);
     for (const HeldJob& job : jobs_) {
-      if (job.record.track > Millis(0)) returned.lasting.push_back(job.token);
+      if (job.record.track > Millis(0)) returned.long_running.push_back(job.token);
     }
   }
 

@@ -14,9 +14,9 @@ namespace jobdock::runner {
 
 // What slots hand back.
 struct ReturnedJobs {
-  HeldJobs ended;              // each has its outcome
-  HeldJobs unfinished;         // to run again, uncharged
-  std::vector<Token> lasting;  // tracked jobs that have run long enough to be shown as running
+  HeldJobs ended;                   // each has its outcome
+  HeldJobs unfinished;              // to run again, uncharged
+  std::vector<Token> long_running;  // tracked jobs that have run long enough to be shown as running
   bool freed_a_worker = false;
 };
 

@@ -5,7 +5,7 @@
 -- Returns nil if the lease is lost, or 1.
 
 local lease, epoch, queue, done_tokens, done_jobs, acks = unpack(ARGV)
-if not holds(lease, epoch, queue) then return false end
+if not is_current(lease, epoch, queue) then return false end
 
 local held = held_key(lease, queue)
 local totals = {done = 0, discarded = 0, failed = 0, put_off = 0}
@@ -22,7 +22,7 @@ local function apply(kind, record, ran, wait, payload, detail)
   elseif kind == 'x' then
     finish('discarded', DISCARDED, record, ran, detail)
   elseif kind == 'f' then
-    bury(payload)
+    push_failure(payload)
     finish('failed', FAILED, record, ran, detail)
   elseif kind == 'l' then
     totals.put_off = totals.put_off + ran

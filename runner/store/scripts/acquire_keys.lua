@@ -5,7 +5,7 @@
 --   'd' kept, so the job has ended done, as a duplicate.
 
 local lease, epoch, queue, requests = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
-if not holds(lease, epoch, queue) then return false end
+if not is_current(lease, epoch, queue) then return false end
 
 local held = held_key(lease, queue)
 

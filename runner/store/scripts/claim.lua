@@ -6,7 +6,7 @@
 
 local lease, epoch, queue = ARGV[1], ARGV[2], ARGV[3]
 local wanted, first_token, interval_us = tonumber(ARGV[4]), tonumber(ARGV[5]), ARGV[6] / 1000
-if not holds(lease, epoch, queue) then return false end
+if not is_current(lease, epoch, queue) then return false end
 
 local function promote()
   local delayed = key('delayed', queue)

@@ -74,7 +74,7 @@ while at <= #entries do
   local status, states = new and track > 0 and pair_key('status', event, id), {}
 
   if new and failure ~= '' then
-    bury(failure)
+    push_failure(failure)
     redis.call('HINCRBY', intake_key, 'failed', 1)
   end
   if status then redis.call(revived == 1 and 'PERSIST' or 'DEL', status) end

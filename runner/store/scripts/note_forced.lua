@@ -1,5 +1,5 @@
 -- Remembers the last compensated jobs that were retried by force, for their dead letters.
--- ARGV: for each job, its field (intake/undone_job.cpp) and its name.
+-- ARGV: for each job, its field (intake/retry/compensated_job.cpp) and its name.
 
 local MAX_KEPT = 100000
 local forced, order = prefix .. 'forced', key('forced', 'order')

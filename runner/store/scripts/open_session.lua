@@ -3,6 +3,6 @@
 -- Returns nil if the lease is lost, or the tokens of the jobs that it holds.
 
 local lease, epoch, queue = ARGV[1], ARGV[2], ARGV[3]
-if not holds(lease, epoch, queue) then return false end
+if not is_current(lease, epoch, queue) then return false end
 redis.call('HSET', key('epochs', lease), queue, epoch)
 return redis.call('HKEYS', held_key(lease, queue))

@@ -274,13 +274,13 @@ local function trim_parked(queue, job, count)
 end
 
 -- Hands a final failure to the archiver: see model/failure.hpp.
-local function bury(failure)
+local function push_failure(failure)
   redis.call('RPUSH', dead_key, struct.pack('<BI6', 1, now) .. failure)
 end
 
 -- The fence. A lease counts until it is reaped; a lower epoch is a call from a broken connection that
 -- arrived late.
-local function holds(lease, epoch, queue)
+local function is_current(lease, epoch, queue)
   return redis.call('EXISTS', key('lease', lease)) == 1
     and tonumber(epoch) >= tonumber(redis.call('HGET', key('epochs', lease), queue) or 0)
 end

@@ -12,7 +12,7 @@
 
 namespace jobdock::runner {
 
-struct UndoneJob {
+struct CompensatedJob {
   enum class State {
     failed,        // its row is still there
     failed_again,  // it was retried, and has a new row
@@ -28,12 +28,13 @@ struct UndoneJob {
 };
 
 // What SQL knows, for each dead letter among the rows of one visit, by its id.
-std::map<int64_t, UndoneJob> find_undone_jobs(FailedJobs& failed_jobs, std::span<const FailedJob> rows);
+std::map<int64_t, CompensatedJob> find_compensated_jobs(FailedJobs& failed_jobs,
+                                                        std::span<const FailedJob> rows);
 
 // Adds what Redis knows of one that has no row.
-void learn_fate(Redis& redis, const Failure& letter, UndoneJob& undone);
+void add_later_state(Redis& redis, const Failure& letter, CompensatedJob& undone);
 
-// Call it before these rows are queued. It notes the compensated ones, for learn_fate.
+// Call it before these rows are queued. It notes the compensated ones, for add_later_state.
 void note_forced(Redis& redis, std::span<const FailedJob* const> rows);
 
 }  // namespace jobdock::runner

@@ -1,4 +1,4 @@
-#include "intake/retry/undone_job.hpp"
+#include "intake/retry/compensated_job.hpp"
 
 #include "model/text.hpp"
 #include "store/scripts.hpp"
@@ -14,8 +14,9 @@ std::string identity(std::string_view job_id, std::string_view trace_id) {
 
 }  // namespace
 
-std::map<int64_t, UndoneJob> find_undone_jobs(FailedJobs& failed_jobs, std::span<const FailedJob> rows) {
-  std::map<int64_t, UndoneJob> undone;
+std::map<int64_t, CompensatedJob> find_compensated_jobs(FailedJobs& failed_jobs,
+                                                        std::span<const FailedJob> rows) {
+  std::map<int64_t, CompensatedJob> undone;
   std::multimap<std::string, int64_t> letters;
   FailedFilter filter{.dead = false, .limit = FailedFilter::max_ids};
   for (const auto& [id, letter] : rows) {
@@ -32,13 +33,13 @@ std::map<int64_t, UndoneJob> find_undone_jobs(FailedJobs& failed_jobs, std::span
     for (const auto& [row, failure] : found) {
       const auto [first, last] = letters.equal_range(identity(failure.job_id, failure.trace_id));
       for (auto letter = first; letter != last; ++letter) {
-        UndoneJob& job = undone.at(letter->second);
+        CompensatedJob& job = undone.at(letter->second);
         // A job's failure gets its row before that of its on_failure job does.
         const bool is_new = row > letter->second;
         if (job.row && is_new) continue;
         job.row = row;
         job.job = failure.job;
-        job.state = is_new ? UndoneJob::State::failed_again : UndoneJob::State::failed;
+        job.state = is_new ? CompensatedJob::State::failed_again : CompensatedJob::State::failed;
         if (job.error.empty()) job.error = failure.error;
       }
     }
@@ -46,7 +47,7 @@ std::map<int64_t, UndoneJob> find_undone_jobs(FailedJobs& failed_jobs, std::span
   return undone;
 }
 
-void learn_fate(Redis& redis, const Failure& letter, UndoneJob& undone) {
+void add_later_state(Redis& redis, const Failure& letter, CompensatedJob& undone) {
   using enum ListenerStatus::State;
   undone.job = redis.command({"HGET", redis.key("forced"), identity(undone.job_id, letter.trace_id)}).text;
   bool works = !undone.job.empty();
@@ -57,7 +58,7 @@ void learn_fate(Redis& redis, const Failure& letter, UndoneJob& undone) {
       works = status.state != failed && status.state != discarded;
     }
   }
-  if (works) undone.state = UndoneJob::State::retried;
+  if (works) undone.state = CompensatedJob::State::retried;
 }
 
 void note_forced(Redis& redis, std::span<const FailedJob* const> rows) {

@@ -1,4 +1,4 @@
-#include "shop/order_desk.hpp"
+#include "shop/order_writer.hpp"
 
 #include <algorithm>
 #include <map>
@@ -9,7 +9,7 @@ namespace shop {
 namespace {
 
 using Ids = std::set<int64_t>;
-using Kind = OrderDesk::Result::Kind;
+using Kind = OrderWriter::Result::Kind;
 
 std::vector<Row> select_by_id(Database& database, const std::string& select, const Ids& ids) {
   if (ids.empty()) return {};
@@ -91,7 +91,7 @@ std::vector<size_t> indexes_by_order_id(const std::vector<Cart>& carts) {
 
 }  // namespace
 
-std::vector<OrderDesk::Result> OrderDesk::create(const std::vector<Cart>& carts) {
+std::vector<OrderWriter::Result> OrderWriter::create(const std::vector<Cart>& carts) {
   database_->require_schema();
   std::vector<Result> results =
       database_->use([&](jobdock::sql::Session& session) { return insert(session, carts); });
@@ -110,8 +110,8 @@ std::vector<OrderDesk::Result> OrderDesk::create(const std::vector<Cart>& carts)
   return results;
 }
 
-std::vector<OrderDesk::Result> OrderDesk::insert(jobdock::sql::Session& session,
-                                                 const std::vector<Cart>& carts) {
+std::vector<OrderWriter::Result> OrderWriter::insert(jobdock::sql::Session& session,
+                                                     const std::vector<Cart>& carts) {
   Ids order_ids;
   for (const Cart& cart : carts) order_ids.insert(cart.order_id);
 
@@ -145,7 +145,7 @@ std::vector<OrderDesk::Result> OrderDesk::insert(jobdock::sql::Session& session,
   return results;
 }
 
-bool OrderDesk::cancel(int64_t order_id) {
+bool OrderWriter::cancel(int64_t order_id) {
   database_->require_schema();
   // This waits for a transaction that is creating the order, and shuts out all that come later.
   database_->use(

@@ -28,7 +28,7 @@ struct Cart {
 
 // Creating and cancelling race for one key of the order in jobdock_effects, and whichever commits it
 // first has settled the matter. Both are harmless to repeat, and throw what Database throws.
-class OrderDesk {
+class OrderWriter {
  public:
   struct Result {
     enum class Kind : uint8_t { created, existed, cancelled, invalid };
@@ -37,7 +37,7 @@ class OrderDesk {
     std::string problem;  // of an invalid cart
   };
 
-  explicit OrderDesk(Database& database) : database_(&database) {}
+  explicit OrderWriter(Database& database) : database_(&database) {}
 
   // Inserts the orders and their items, at today's prices, in one transaction. Returns a result for each
   // cart. One whose user or product is unknown is left out, and costs the others nothing.
