@@ -23,7 +23,8 @@ INSTANTIATE_TEST_SUITE_P(, Select, testing::Values(Engine::mariadb, Engine::sqli
                          [](const auto& test) { return name_of(test.param); });
 
 TEST_P(Select, ReadsDecimalsAndNulls) {
-  database.execute("CREATE TABLE orders (id INT, total DECIMAL(20, 6), note TEXT)");
+  const std::string options = GetParam() == Engine::mariadb ? " CHARSET utf8mb4" : "";
+  database.execute("CREATE TABLE orders (id INT, total DECIMAL(20, 6), note TEXT)" + options);
   EXPECT_EQ(database.execute(
                 "INSERT INTO orders VALUES (1, 12.50, NULL), (2, 7, ''), (3, -0.004, 'a'), (4, 0.00001, ?),"
                 " (5, 99.995, ?), (6, ?, 'b'), (7, NULL, 'c')",

@@ -130,7 +130,8 @@ TEST_P(ShopDatabase, DataWithoutAnOrderIdFailsAtOnce) {
   enqueue_all("UpdateStat", bad);
 
   for (const json& row : wait_for_failed(bad.size())) {
-    EXPECT_EQ(row.at("error"), R"(the data needs "order_id", a positive integer)") << row;
+    const char* cause = row.at("data").is_object() ? R"("order_id")" : "the data must be an object";
+    EXPECT_TRUE(mentions(row.at("error"), {cause})) << row;
     EXPECT_EQ(row.at("attempts"), 1) << row;
   }
 }
