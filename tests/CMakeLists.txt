@@ -3,7 +3,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-add_subdirectory(bench)
+# scripts/bench builds these, and scripts/lint checks that they compile.
+add_subdirectory(bench EXCLUDE_FROM_ALL)
 
 # Tests spend their time waiting for the product, so they are built for a short compile.
 add_compile_options(-O0 -g0)

@@ -13,41 +13,41 @@ namespace {
 
 // A host of another release may describe more, or less.
 template <class Value>
-void read(const Json& object, const char* key, Value& value) {
+void read_member(const Json& object, const char* key, Value& value) {
   if (object.contains(key) && !object.at(key).is_null()) object.at(key).get_to(value);
 }
 
 PluginView read_plugin(const Json& entry, const std::string& host) {
   PluginView plugin{.host = host};
-  read(entry, "name", plugin.name);
-  read(entry, "version", plugin.version);
-  read(entry, "sha256", plugin.sha256);
-  read(entry, "jobs", plugin.jobs);
-  read(entry, "state", plugin.state);
-  read(entry, "percent", plugin.percent);
-  read(entry, "error", plugin.error);
-  read(entry, "previous", plugin.previous);
-  read(entry, "runs", plugin.runs);
-  read(entry, "failures", plugin.failures);
-  read(entry, "mean_ms", plugin.mean_ms);
+  read_member(entry, "name", plugin.name);
+  read_member(entry, "version", plugin.version);
+  read_member(entry, "sha256", plugin.sha256);
+  read_member(entry, "jobs", plugin.jobs);
+  read_member(entry, "state", plugin.state);
+  read_member(entry, "percent", plugin.percent);
+  read_member(entry, "error", plugin.error);
+  read_member(entry, "previous", plugin.previous);
+  read_member(entry, "runs", plugin.runs);
+  read_member(entry, "failures", plugin.failures);
+  read_member(entry, "mean_ms", plugin.mean_ms);
   return plugin;
 }
 
 HostView read_host(const LiveHost& live) {
   const Json description = Json::parse(live.description);
   HostView host{.lease = live.lease};
-  read(description, "name", host.name);
-  read(description, "pid", host.pid);
-  read(description, "version", host.version);
-  read(description, "started_at", host.started_at);
-  read(description, "url", host.url);
-  read(description, "state", host.state);
-  read(description, "stalled", host.stalled);
-  read(description, "revision", host.revision);
+  read_member(description, "name", host.name);
+  read_member(description, "pid", host.pid);
+  read_member(description, "version", host.version);
+  read_member(description, "started_at", host.started_at);
+  read_member(description, "url", host.url);
+  read_member(description, "state", host.state);
+  read_member(description, "stalled", host.stalled);
+  read_member(description, "revision", host.revision);
   host.last_reload = dump(description.value("last_reload", Json()));
   host.last_rollback = dump(description.value("last_rollback", Json()));
   const Json queues = description.value("queues", Json::object());
-  for (const auto& queue : queues.items()) read(queue.value(), "workers", host.workers[queue.key()]);
+  for (const auto& queue : queues.items()) read_member(queue.value(), "workers", host.workers[queue.key()]);
   for (const Json& entry : description.value("plugins", Json::array())) {
     host.plugins.push_back(read_plugin(entry, host.name));
   }

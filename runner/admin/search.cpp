@@ -16,12 +16,12 @@ namespace {
 
 constexpr int64_t page_rows = 50;
 
-struct EventKey {
+struct SearchedEvent {
   bool caused = false;
   std::string name;
   std::string id;
 
-  auto operator<=>(const EventKey&) const = default;
+  auto operator<=>(const SearchedEvent&) const = default;
 };
 
 struct FoundEvent {
@@ -138,7 +138,7 @@ class Search {
     });
   }
 
-  std::string event_json(const EventKey& key, const FoundEvent& event) const {
+  std::string event_json(const SearchedEvent& key, const FoundEvent& event) const {
     // The result is text here, so that it keeps its bytes in a browser.
     const auto listener_json = [&](const ListenerStatus& status) {
       const bool failed = status.state == ListenerStatus::State::failed;
@@ -166,7 +166,7 @@ class Search {
   Redis& redis_;
   FailedJobs& failed_jobs_;
   const SearchQuery& query_;
-  std::map<EventKey, FoundEvent> events_;
+  std::map<SearchedEvent, FoundEvent> events_;
   Names traces_;
   std::vector<int64_t> page_;
   int64_t total_ = 0;

@@ -52,30 +52,30 @@ ExitCode print_change(const Arguments& arguments, const QueueChange& change) {
   return ExitCode::success;
 }
 
-ExitCode pause(const Arguments& arguments) {
+ExitCode run_pause(const Arguments& arguments) {
   Servers servers(arguments);
   return print_change(arguments, pause_queue(servers.redis(), servers.routes(), arguments.text("QUEUE")));
 }
 
-ExitCode resume(const Arguments& arguments) {
+ExitCode run_resume(const Arguments& arguments) {
   Servers servers(arguments);
   return print_change(arguments, resume_queue(servers.redis(), servers.routes(), arguments.text("QUEUE")));
 }
 
-ExitCode scale(const Arguments& arguments) {
+ExitCode run_scale(const Arguments& arguments) {
   Servers servers(arguments);
   return print_change(arguments, scale_queue(servers.redis(), servers.routes(), arguments.text("QUEUE"),
                                              arguments.text("WORKERS")));
 }
 
-ExitCode move(const Arguments& arguments) {
+ExitCode run_move(const Arguments& arguments) {
   Servers servers(arguments);
   const QueueChange change = move_queue(servers.redis(), servers.routes(), arguments.text("FROM"),
                                         arguments.text("TO"), {}, ProgressLine("moving", "job").callback());
   return print_change(arguments, change);
 }
 
-ExitCode clear(const Arguments& arguments) {
+ExitCode run_clear(const Arguments& arguments) {
   Servers servers(arguments);
   const QueueFigures queue = find_queue(servers.redis(), servers.routes(), arguments.text("QUEUE"));
   confirm(arguments, cat("discard every waiting and delayed job of ", quote(queue.name), " (now ",
@@ -103,23 +103,23 @@ Command queue_commands() {
            "Start no more of a queue's jobs until it is resumed",
            {queue},
            {"jobdock queue pause erp"},
-           pause},
-          {"resume", "Start a paused queue's jobs again", {queue}, {"jobdock queue resume erp"}, resume},
+           run_pause},
+          {"resume", "Start a paused queue's jobs again", {queue}, {"jobdock queue resume erp"}, run_resume},
           {"scale",
            "Set a queue's workers on each host",
            {queue, positional("WORKERS", "A number, or auto for what each host's config says")},
            {"jobdock queue scale notify 16", "jobdock queue scale notify auto"},
-           scale},
+           run_scale},
           {"move",
            "Move a queue's waiting and delayed jobs to another",
            {positional("FROM", "The queue to take them from"), positional("TO", "The queue to put them on")},
            {"jobdock queue move erp stat"},
-           move},
+           run_move},
           {"clear",
            "Discard a queue's waiting and delayed jobs",
            {queue, {"--yes", "", "Do not ask first"}},
            {"jobdock queue clear notify --yes"},
-           clear}}};
+           run_clear}}};
 }
 
 }  // namespace jobdock::runner

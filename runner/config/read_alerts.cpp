@@ -12,7 +12,7 @@ namespace jobdock::runner {
 namespace {
 
 using namespace std::chrono_literals;
-using Kind = AlertRule::Kind;
+using RuleKind = AlertRule::Kind;
 using Keys = std::vector<std::string_view>;
 
 constexpr int max_count = 2'000'000'000;
@@ -84,39 +84,39 @@ Keys read_condition(const Node& node, AlertRule& rule) {
     if (!value.is(true)) value.report("must be true; to turn the rule off, remove it");
   };
   switch (rule.kind) {
-    case Kind::depth:
-    case Kind::retrying:
-    case Kind::dead_letters: rule.threshold = value.integer(1, 1, max_count); return {"queue"};
-    case Kind::oldest:
+    case RuleKind::depth:
+    case RuleKind::retrying:
+    case RuleKind::dead_letters: rule.threshold = value.integer(1, 1, max_count); return {"queue"};
+    case RuleKind::oldest:
       rule.threshold = static_cast<double>(value.duration(1s, 1ms).count());
       return {"queue"};
-    case Kind::surge:
+    case RuleKind::surge:
       rule.threshold = value.number(2, 1.1, 1e6);
       rule.floor = node["floor"].integer(100, 1, max_count);
       rule.window = read_window(node["ago"], 1h);
       return {"queue", "floor", "ago"};
-    case Kind::failure_rate:
+    case RuleKind::failure_rate:
       rule.threshold = value.number(1, 0.001, 1);
       rule.floor = node["floor"].integer(10, 1, max_count);
       rule.window = read_window(node["within"], 5min);
       return {"queue", "floor", "within"};
-    case Kind::failed:
+    case RuleKind::failed:
       rule.threshold = value.integer(1, 1, max_count);
       rule.window = read_window(node["within"], 5min);
       return {"queue", "within"};
-    case Kind::unserved:
+    case RuleKind::unserved:
       require_true();
       rule.hold = 10s;
       return {"queue"};
-    case Kind::crashes:
+    case RuleKind::crashes:
       rule.threshold = value.integer(1, 1, PluginFaults::max_recent);
       rule.window = read_window(node["within"], 5min);
       return {"within"};
-    case Kind::rollback:
+    case RuleKind::rollback:
       require_true();
       rule.window = read_window(node["within"], 5min);
       return {"within"};
-    case Kind::unreachable:
+    case RuleKind::unreachable:
       if (value.is(false)) require_true();
       if (!value.is(true) && !value.is(false)) {
         for (const Node& server : value.one_or_more())
@@ -161,7 +161,7 @@ AlertRule read_alert_rule(const Node& node, const Bindings* declared) {
     node.report("a rule needs exactly one of " + join({kinds.begin(), kinds.end()}, ", "));
     return rule;
   }
-  rule.kind = static_cast<Kind>(std::ranges::find_if(kinds, is_given) - kinds.begin());
+  rule.kind = static_cast<RuleKind>(std::ranges::find_if(kinds, is_given) - kinds.begin());
   keys.push_back(rule.kind_name());
   for (const std::string_view key : read_condition(node, rule)) keys.push_back(key);
   node.has_only(keys);

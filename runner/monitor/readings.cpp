@@ -8,7 +8,7 @@
 namespace jobdock::runner {
 namespace {
 
-using Kind = AlertRule::Kind;
+using RuleKind = AlertRule::Kind;
 
 std::string title_of(const QueueFigures& queue) {
   return queue.name == inbox_name ? "the inbox" : "queue " + quote(queue.name);
@@ -58,27 +58,27 @@ std::optional<Reading> read_queue(const AlertRule& rule, const QueueFigures& que
   };
   const auto lately = [&] { return " in the last " + format_duration(rule.window); };
 
-  if (rule.kind == Kind::depth) return count_against(rule, queue.depth(), backlog_of(queue));
-  if (rule.kind == Kind::surge) return read_surge(rule, queue, samples);
-  if (rule.kind == Kind::failed) {
+  if (rule.kind == RuleKind::depth) return count_against(rule, queue.depth(), backlog_of(queue));
+  if (rule.kind == RuleKind::surge) return read_surge(rule, queue, samples);
+  if (rule.kind == RuleKind::failed) {
     const int64_t failed = throughput().failed;
     return count_against(rule, failed,
                          is_inbox ? cat(plural(failed, "message"), " could not be routed", lately())
                                   : cat(plural(failed, "job"), " failed on ", title_of(queue), lately()));
   }
   if (is_inbox) return std::nullopt;
-  if (rule.kind == Kind::retrying) {
+  if (rule.kind == RuleKind::retrying) {
     return count_against(rule, queue.retrying,
                          cat(title_of(queue), " has ", plural(queue.retrying, "job"), " waiting to retry"));
   }
-  if (rule.kind == Kind::oldest) {
+  if (rule.kind == RuleKind::oldest) {
     const std::string wait = decimal(static_cast<double>(queue.oldest_ms) / 1000, 1);
     return count_against(rule, queue.oldest_ms,
                          queue.oldest_ms == 0
                              ? backlog_of(queue)
                              : cat("the oldest job of ", title_of(queue), " has waited ", wait, "s"));
   }
-  if (rule.kind == Kind::failure_rate) {
+  if (rule.kind == RuleKind::failure_rate) {
     const Throughput recent = throughput();
     return Reading{
         .value = recent.failure_rate(),
@@ -91,9 +91,9 @@ std::optional<Reading> read_queue(const AlertRule& rule, const QueueFigures& que
 }
 
 Reading explain(const AlertRule& rule, const HostReading& reading) {
-  if (rule.kind == Kind::unreachable) return read_server(reading.subject, reading.detail);
+  if (rule.kind == RuleKind::unreachable) return read_server(reading.subject, reading.detail);
   const std::string subject = quote(reading.subject);
-  if (rule.kind == Kind::dead_letters) {
+  if (rule.kind == RuleKind::dead_letters) {
     Reading found = count_against(rule, reading.value,
                                   cat("the failed store has ", plural(reading.value, "dead letter"),
                                       reading.subject.empty() ? "" : " of queue " + subject));
@@ -102,7 +102,7 @@ Reading explain(const AlertRule& rule, const HostReading& reading) {
   }
   const std::string cause = reading.value == 0 ? "" : ": " + reading.detail;
   const std::string lately = " in the last " + format_duration(rule.window);
-  if (rule.kind == Kind::crashes) {
+  if (rule.kind == RuleKind::crashes) {
     return count_against(rule, reading.value,
                          cat("plugin ", subject, " crashed ", plural(reading.value, "time"), lately, cause));
   }
@@ -120,10 +120,10 @@ Readings read_hosts(const std::string& name, const AlertRule& rule, const FleetF
     if (is_first) continue;
     const int64_t sum = entry->second.value + reading.value;
     if (reading.value > entry->second.value) entry->second = reading;
-    if (rule.kind == Kind::crashes) entry->second.value = sum;
+    if (rule.kind == RuleKind::crashes) entry->second.value = sum;
   }
   const bool needs_database =
-      rule.kind == Kind::dead_letters || (rule.kind == Kind::unreachable && rule.covers("sql"));
+      rule.kind == RuleKind::dead_letters || (rule.kind == RuleKind::unreachable && rule.covers("sql"));
   if (merged.empty() && needs_database) return std::nullopt;
   std::vector<Reading> readings;
   for (const auto& [subject, reading] : merged)
@@ -135,8 +135,8 @@ Readings read_hosts(const std::string& name, const AlertRule& rule, const FleetF
 
 Readings read_rule(const std::string& name, const AlertRule& rule, const QueueSamples& samples,
                    const FleetFigures& fleet) {
-  if (rule.kind == Kind::dead_letters || rule.kind == Kind::crashes || rule.kind == Kind::rollback ||
-      rule.kind == Kind::unreachable) {
+  if (rule.kind == RuleKind::dead_letters || rule.kind == RuleKind::crashes ||
+      rule.kind == RuleKind::rollback || rule.kind == RuleKind::unreachable) {
     return read_hosts(name, rule, fleet);
   }
   std::vector<Reading> readings;
@@ -159,8 +159,8 @@ Reading read_server(const std::string& subject, const std::string& error) {
 std::vector<HostReading> read_faults(const AlertConfig& alerts, const Counters& counters, Instant now) {
   std::vector<HostReading> readings;
   for (const auto& [name, rule] : alerts.rules) {
-    if (rule.kind != Kind::crashes && rule.kind != Kind::rollback) continue;
-    const PluginFaults& faults = rule.kind == Kind::crashes ? counters.crashes : counters.rollbacks;
+    if (rule.kind != RuleKind::crashes && rule.kind != RuleKind::rollback) continue;
+    const PluginFaults& faults = rule.kind == RuleKind::crashes ? counters.crashes : counters.rollbacks;
     for (const auto& [plugin, tally] : faults.tally(now - rule.window)) {
       readings.push_back({name, plugin, tally.recent, clip(tally.last_cause, 300)});
     }

@@ -71,7 +71,7 @@ std::string encode(const std::vector<Words>& commands) {
 }
 
 template <class Value>
-Value read(resp::RedisInputStream& input) {
+Value read_value(resp::RedisInputStream& input) {
   Value value{};
   resp::RedisTypeTraits<Value>::read(input, value);
   return value;
@@ -80,11 +80,11 @@ Value read(resp::RedisInputStream& input) {
 // Strings and lists go straight into the reply: as Poco's objects, each would cost five allocations.
 Reply read_reply(resp::RedisInputStream& input) {
   switch (input.get()) {
-    case ':': return {.kind = Reply::Kind::integer, .integer = read<Poco::Int64>(input)};
-    case '+': return {.kind = Reply::Kind::text, .text = read<std::string>(input)};
-    case '-': return {.kind = Reply::Kind::error, .text = read<std::string>(input)};
+    case ':': return {.kind = Reply::Kind::integer, .integer = read_value<Poco::Int64>(input)};
+    case '+': return {.kind = Reply::Kind::text, .text = read_value<std::string>(input)};
+    case '-': return {.kind = Reply::Kind::error, .text = read_value<std::string>(input)};
     case '$': {
-      const auto size = read<Poco::Int64>(input);
+      const auto size = read_value<Poco::Int64>(input);
       if (size < 0) return {};
       Reply reply{.kind = Reply::Kind::text, .text = std::string(size + 2, '\0')};
       input.read(reply.text.data(), size + 2);
@@ -93,7 +93,7 @@ Reply read_reply(resp::RedisInputStream& input) {
     }
     case '*': {
       Reply reply{.kind = Reply::Kind::list};
-      reply.list.resize(std::max<Poco::Int64>(read<Poco::Int64>(input), 0));
+      reply.list.resize(std::max<Poco::Int64>(read_value<Poco::Int64>(input), 0));
       for (Reply& element : reply.list) element = read_reply(input);
       return reply;
     }

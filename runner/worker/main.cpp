@@ -89,7 +89,7 @@ class WorkerMain {
     }
     constructed.wait();
     const std::scoped_lock lock(answering_);
-    control_.send(encode(LoadReply{.manifest = describe(plugin)}));
+    control_.send(encode(LoadReply{.manifest = manifest_of(plugin)}));
   }
 
   std::vector<HandlerInstance> create_or_refuse(const jobdock_plugin& plugin, const LoadRequest& load) {

@@ -90,7 +90,7 @@ const jobdock_plugin& load_plugin(const std::string& path) {
   return *plugin;
 }
 
-Manifest describe(const jobdock_plugin& plugin) {
+Manifest manifest_of(const jobdock_plugin& plugin) {
   Manifest manifest{.version = plugin.version};
   for (const jobdock_handler& handler : std::span(plugin.handlers, plugin.handler_count)) {
     manifest.handlers.push_back({handler.job, (handler.flags & JOBDOCK_HANDLER_BATCH) != 0,

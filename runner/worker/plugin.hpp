@@ -15,7 +15,7 @@ namespace jobdock::runner {
 // std::runtime_error, with a message for the plugin's author, if the file is no plugin that can run here.
 const jobdock_plugin& load_plugin(const std::string& path);
 
-Manifest describe(const jobdock_plugin& plugin);
+Manifest manifest_of(const jobdock_plugin& plugin);
 
 // One worker's own instance of a handler.
 struct HandlerInstance {

@@ -74,9 +74,9 @@ install_promtool() (
   as_root install usr/bin/promtool /usr/local/bin/
 )
 
-# install_node_packages [FOLDER] installs what that folder's package-lock.json names, into its node_modules.
+# install_node_packages FOLDER installs what that folder's package-lock.json names, into its node_modules.
 install_node_packages() {
-  local folder=${1:-tests/browser}
+  local folder=$1
   [[ $folder/package-lock.json -nt $folder/node_modules/.package-lock.json ]] || return 0
   # A Node.js from elsewhere brings its own npm, with which Debian's conflicts.
   command -v npm >/dev/null || install_packages node || return

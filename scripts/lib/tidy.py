@@ -181,6 +181,9 @@ def check(sources: list[Path], units: Units) -> list[Path]:
     # A finding in a header names no source, so then all are suspects.
     suspects = [source for source in sources if re.search(rf"{re.escape(str(source))}:\d+:\d+: error", findings)]
     suspects = suspects or sources
+    if "clang-diagnostic-error" in findings:
+        print("clang-tidy: these do not compile together, perhaps for a private name, which doubles the time:",
+              *re.findall(r"(?m)^.*clang-diagnostic-error.*$", findings)[:5], sep="\n  ", flush=True)
     rest = [source for source in sources if source not in suspects]
     return [source for group in [*([suspect] for suspect in suspects), rest] for source in check(group, units)]
 

@@ -7,7 +7,7 @@
 namespace jobdock::bench {
 namespace {
 
-constexpr const char* synopsis = R"(Usage: bench-paths [--size FACTOR] [SCENARIO...]
+constexpr const char* paths_usage = R"(Usage: bench-paths [--size FACTOR] [SCENARIO...]
 
 Starts its own servers, and prints a line of JSON for each scenario; without names, for all. A name also
 selects the scenarios that begin with it and a hyphen, unless one has that very name. FACTOR, such as 0.1,
@@ -17,7 +17,7 @@ Scenarios:
 )";
 
 int refuse(const std::vector<Scenario>& all) {
-  std::cerr << synopsis;
+  std::cerr << paths_usage;
   for (const Scenario& scenario : all) std::cerr << "  " << scenario.name << '\n';
   return 2;
 }
@@ -31,7 +31,7 @@ std::vector<Scenario> select(const std::vector<Scenario>& all, const std::string
   return found;
 }
 
-int run(const std::vector<std::string>& words) {
+int run_scenarios(const std::vector<std::string>& words) {
   std::vector<Scenario> all;
   for (const auto& group :
        {throughput_scenarios(), bound_scenarios(), poller_scenarios(), dashboard_scenarios()}) {
@@ -65,7 +65,7 @@ int run(const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) {
   try {
-    return jobdock::bench::run({argv + 1, argv + argc});
+    return jobdock::bench::run_scenarios({argv + 1, argv + argc});
   } catch (const std::exception& error) {
     std::cerr << "bench-paths: " << error.what() << '\n';
     return 1;

@@ -13,8 +13,8 @@ namespace {
 using std::chrono_literals::operator""ms;
 using Jobs = Verdict::Jobs;
 
-constexpr pid_t host = 10;
-constexpr pid_t worker = 11;
+constexpr pid_t host_pid = 10;
+constexpr pid_t worker_pid = 11;
 constexpr int64_t failing_job = 4;
 constexpr int64_t writing_job = 10;
 constexpr int64_t plain_job = 50;
@@ -33,16 +33,16 @@ class ChaosChecker : public testing::Test {
       const Kind kind = kind_of(job);
       const Ending unless_failed = kind == Kind::discards ? Ending::discarded : Ending::done;
       const Ending ending = kind == Kind::fails ? Ending::failed : unless_failed;
-      history.runs.push_back({job, host, worker, at(1000ms), at(1001ms), ending});
+      history.runs.push_back({job, host_pid, worker_pid, at(1000ms), at(1001ms), ending});
       if (has_effect(kind)) history.effects.push_back(job);
     }
   }
 
   void run_again(int64_t job) {
-    history.runs.push_back({job, host + 10, worker + 10, at(5000ms), at(5001ms), Ending::done});
+    history.runs.push_back({job, host_pid + 10, worker_pid + 10, at(5000ms), at(5001ms), Ending::done});
   }
   void kill(pid_t process, std::chrono::milliseconds time) {
-    history.blackouts = {{process, at(time), at(time + 1ms), process == host}};
+    history.blackouts = {{process, at(time), at(time + 1ms), process == host_pid}};
   }
   // Puts Redis back at 3,000 ms, on a snapshot that was taken before job `sent_at_snapshot` was sent.
   void restore(std::set<int64_t> held, int64_t sent_at_snapshot = cycle, int64_t sent_at_kill = cycle) {
@@ -136,7 +136,7 @@ TEST_F(ChaosChecker, TakesNoRetryForARepeat) {
 }
 
 TEST_F(ChaosChecker, LetsADeathRepeatAJobThatHadJustEnded) {
-  kill(host, 1008ms);
+  kill(host_pid, 1008ms);
   run_again(plain_job);
 
   EXPECT_TRUE(verdict().passed()) << verdict();
@@ -146,20 +146,20 @@ TEST_F(ChaosChecker, LetsADeathRepeatAJobThatHadJustEnded) {
 
 TEST_F(ChaosChecker, LetsADeathRepeatAJobThatWasRunning) {
   history.runs[plain_job].ending = Ending::cut_short;
-  kill(worker, 3000ms);
+  kill(worker_pid, 3000ms);
   run_again(plain_job);
 
   EXPECT_TRUE(verdict().passed()) << verdict();
 }
 
 TEST_F(ChaosChecker, FindsARepeatOfAJobThatHadEndedLongBeforeTheDeath) {
-  kill(host, 1012ms);
+  kill(host_pid, 1012ms);
   run_again(plain_job);
   expect_failure(&Verdict::needless_repeats, plain_job);
 }
 
 TEST_F(ChaosChecker, FindsARepeatThatOnlyAnotherHostsDeathWouldExplain) {
-  kill(host + 5, 1002ms);
+  kill(host_pid + 5, 1002ms);
   run_again(plain_job);
   expect_failure(&Verdict::needless_repeats, plain_job);
 }
@@ -167,7 +167,7 @@ TEST_F(ChaosChecker, FindsARepeatThatOnlyAnotherHostsDeathWouldExplain) {
 TEST_F(ChaosChecker, FindsARepeatThatCameBeforeTheDeath) {
   history.runs[plain_job].ending = Ending::cut_short;
   run_again(plain_job);
-  kill(host, 6000ms);
+  kill(host_pid, 6000ms);
   expect_failure(&Verdict::needless_repeats, plain_job);
 }
 
@@ -241,7 +241,7 @@ TEST_F(ChaosChecker, FindsASecondRowOfAJobThatFailedOnceThoughASnapshotHeldIt) {
 }
 
 TEST_F(ChaosChecker, FindsASecondRowThatNoSnapshotBroughtAbout) {
-  kill(host, 1008ms);
+  kill(host_pid, 1008ms);
   fail_again();
   expect_failure(&Verdict::unexpected, failing_job);
 }
@@ -254,11 +254,11 @@ TEST_F(ChaosChecker, LetsNoSnapshotRepeatAnEffect) {
 }
 
 TEST_F(ChaosChecker, FindsAProgramThatOutlivedItsWorker) {
-  history.programs = {{worker + 10, false}};
+  history.programs = {{worker_pid + 10, false}};
   EXPECT_TRUE(verdict().passed()) << verdict();
 
-  history.programs.push_back({worker, true});
-  expect_failure(&Verdict::outlived_workers, worker);
+  history.programs.push_back({worker_pid, true});
+  expect_failure(&Verdict::outlived_workers, worker_pid);
 }
 
 }  // namespace

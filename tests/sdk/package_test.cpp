@@ -24,7 +24,7 @@ class Package : public Deployment {
 
   // Builds into out/.
   testing::AssertionResult builds(const std::string& project, const std::string& setting) const {
-    const Exit configured = step({"cmake", "-S", project, "-B", "out", "-DCMAKE_BUILD_TYPE=Debug", setting,
+    const Exit configured = step({"cmake", "-S", project, "-B", "out", "-DCMAKE_BUILD_TYPE=None", setting,
                                   "-DCMAKE_PREFIX_PATH=" + prefix().string()});
     return exits(configured.code == 0 ? step({"cmake", "--build", "out"}) : configured, 0);
   }

@@ -38,12 +38,15 @@ void sleep_or_throw(std::chrono::nanoseconds duration);
 // Polls until `condition()` holds. `what` completes "timed out waiting until ...".
 template <class Condition>
 void wait_until(const std::string& what, Condition condition, std::chrono::milliseconds limit = patience) {
-  const auto deadline = std::chrono::steady_clock::now() + limit;
-  std::chrono::milliseconds pause{2};
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) throw WaitTimeout("timed out waiting until " + what);
-    sleep_or_throw(pause);
-    pause = std::min(pause * 2, std::chrono::milliseconds{64});
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
+  for (Clock::time_point asked = start; !condition(); asked = Clock::now()) {
+    const Clock::time_point now = Clock::now();
+    if (now > start + limit) throw WaitTimeout("timed out waiting until " + what);
+    // A condition that runs a program would otherwise take the CPU from what it waits for.
+    const Clock::duration pause = std::max((now - start) / 4, 2 * (now - asked));
+    sleep_or_throw(
+        std::clamp<Clock::duration>(pause, std::chrono::milliseconds(2), std::chrono::milliseconds(250)));
   }
 }
 

@@ -8,5 +8,5 @@ jobdock_compile_in_groups(stored_state)
 add_dependencies(stored_state upgrade-plugin test-plugin-probe test-plugin-spare jobdock jobdock-worker)
 
 # scripts/test-upgrade runs it, since it needs the build of a release.
-add_executable(upgrade from_release.cpp)
+add_executable(upgrade EXCLUDE_FROM_ALL from_release.cpp)
 target_link_libraries(upgrade PRIVATE stored_state chaos_site GTest::gmock_main)
