@@ -148,7 +148,10 @@ def shared_arguments(units: Units) -> list[str]:
 
 def include_all(sources: list[Path]) -> str:
     """Each program and each plugin keeps its entry point, under a name of its own."""
-    return "".join(
+    # This header calls the entry point, so it must see the name that is declared.
+    caller = "#include <jobdock/testing.hpp>\n"
+    start = caller if any(caller in source.read_text() for source in sources) else ""
+    return start + "".join(
         f"#define main main_{index}\n#define jobdock_plugin_entry entry_{index}\n"
         f'#include "{source}"\n#undef main\n#undef jobdock_plugin_entry\n'
         for index, source in enumerate(sources))

@@ -42,12 +42,12 @@ class InParts : public WithRedis {
 TEST_F(InParts, AllOrNoneAreQueuedWhereverTheSenderDies) {
   int half_done = 0;
   bool has_died = true;
-  for (int final_archive_time = 0; has_died; ++final_archive_time) {
+  for (int fatal_call = 0; has_died; ++fatal_call) {
     redis.command({"FLUSHALL"});
     publish_routes(redis, routes_with(2));
     try {
       send([&](int call) {
-        if (call == final_archive_time) throw Outage("dead");
+        if (call == fatal_call) throw Outage("dead");
       });
       has_died = false;
     } catch (const Outage&) {
@@ -58,7 +58,7 @@ TEST_F(InParts, AllOrNoneAreQueuedWhereverTheSenderDies) {
 
     const Strings queued = waiting_data("a");
     EXPECT_TRUE(queued == texts || (has_died && queued.empty() && keys("seen:*").empty()))
-        << final_archive_time;
+        << fatal_call;
     EXPECT_EQ(waiting_data("b"), queued);
     for (const std::string& left : keys("staged:*")) EXPECT_GT(redis.command({"TTL", left}).integer, 0);
   }

@@ -20,6 +20,7 @@ int main(int argc, char** argv) try {
     }
     std::cout << "sent" << std::endl;
   }
+  return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;
