@@ -57,8 +57,7 @@ TEST_F(InParts, AllOrNoneAreQueuedWhereverTheSenderDies) {
     maintain_intake(host, {});
 
     const Strings queued = waiting_data("a");
-    EXPECT_TRUE(queued == texts || (has_died && queued.empty() && keys("seen:*").empty()))
-        << fatal_call;
+    EXPECT_TRUE(queued == texts || (has_died && queued.empty() && keys("seen:*").empty())) << fatal_call;
     EXPECT_EQ(waiting_data("b"), queued);
     for (const std::string& left : keys("staged:*")) EXPECT_GT(redis.command({"TTL", left}).integer, 0);
   }
