@@ -47,7 +47,7 @@ WorkerProcess::WorkerProcess(const Launch& launch, LineReader::OnLine on_output)
     workers_.emplace_back(std::move(pair.ours));
     inherited.push_back(their_sockets.emplace_back(std::move(pair.theirs)).get());
   }
-  if (is_spare_descriptor(inherited.back() + launch.descriptors_to_leave)) throw_descriptor_limit();
+
   process_.emplace(Process::Launch{.arguments = {worker_program().path, launch.title},
                                    .directory = launch.directory,
                                    .descriptors = inherited,

@@ -25,7 +25,6 @@ class WorkerProcess {
     std::string title;  // shown by ps
     const LeaseDeadline& lease;
     Millis load_timeout = std::chrono::seconds(10);  // for loading the plugin and constructing its handlers
-    int descriptors_to_leave = 0;                    // besides the spare ones
   };
 
   // Throws std::system_error if it cannot be started. `on_output` gets each line that the plugin prints.

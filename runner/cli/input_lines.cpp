@@ -22,23 +22,21 @@ constexpr size_t slack_bytes = 16;
 
 }  // namespace
 
-std::vector<InputLine> InputLines::take() {
+std::vector<InputLine> InputLines::take(Instant deadline) {
   std::vector<InputLine> lines;
   while (lines.size() < max_batch_lines) {
     const std::string_view rest = std::string_view(buffer_).substr(taken_);
     if (const size_t end = rest.find('\n'); end != std::string_view::npos) {
       end_line(lines, rest.substr(0, end));
       taken_ += end + 1;
-    } else if (ended_ || !lines.empty()) {
+    } else if (ended_ || !lines.empty() || !read_more(deadline)) {
       break;
-    } else {
-      read_more();
     }
   }
   return lines;
 }
 
-void InputLines::read_more() {
+bool InputLines::read_more(Instant deadline) {
   buffer_.erase(0, std::exchange(taken_, 0));
   if (buffer_.size() > max_line_bytes_ + slack_bytes) {
     buffer_.clear();
@@ -47,7 +45,9 @@ void InputLines::read_more() {
   // Another program may have left the stream non-blocking.
   Poller poller;
   poller.add(fd_);
+  poller.wake_by(deadline);
   poller.wait();
+  if (!poller.ready(fd_)) return Clock::now() < deadline;
   std::array<char, block_bytes> block{};
   const int size = checked(static_cast<int>(read(fd_, block.data(), block.size())), "cannot read the input");
   buffer_.append(block.data(), size);
@@ -56,6 +56,7 @@ void InputLines::read_more() {
   if (lines_ == 0 && !overflowed_ && (buffer_.starts_with("\xFF\xFE") || buffer_.starts_with("\xFE\xFF"))) {
     throw BadInput("the input is UTF-16, and JSON is UTF-8; convert it with `iconv -f UTF-16 -t UTF-8`");
   }
+  return true;
 }
 
 void InputLines::end_line(std::vector<InputLine>& lines, std::string_view text) {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "model/units.hpp"
+
 namespace jobdock::runner {
 
 struct InputLine {
@@ -18,11 +20,12 @@ class InputLines {
   InputLines(int fd, size_t max_line_bytes) : fd_(fd), max_line_bytes_(max_line_bytes) {}
 
   // Returns the lines that have arrived, up to a batch, and waits only while there are none. Empty at the
-  // end of the stream. Throws std::system_error, or BadInput for UTF-16.
-  std::vector<InputLine> take();
+  // end of the stream, or at the deadline. Throws std::system_error, or BadInput for UTF-16.
+  std::vector<InputLine> take(Instant deadline = never);
 
  private:
-  void read_more();
+  // Returns false if nothing has come by the deadline.
+  bool read_more(Instant deadline);
   void end_line(std::vector<InputLine>& lines, std::string_view text);
 
   int fd_;

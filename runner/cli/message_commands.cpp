@@ -1,6 +1,8 @@
 // emit, enqueue and status.
 #include <unistd.h>
 
+#include <future>
+
 #include "admin/hosts.hpp"
 #include "admin/messages.hpp"
 #include "cli/commands.hpp"
@@ -43,16 +45,23 @@ class BulkSender {
     InputLines input(STDIN_FILENO, max_data_bytes);
     std::vector<InputLine> lines = input.take();
     refuse_indented_document(lines);
-    for (; !lines.empty(); lines = input.take()) {
-      const std::string receipts = send(lines);
+    for (Batch batch = prepare(std::move(lines)); !batch.lines.empty();) {
+      report_bad_lines(batch);
+      // Lines that are there already are prepared while Redis takes these.
+      std::future<Batch> next =
+          std::async(std::launch::async, [&] { return prepare(input.take(Instant())); });
+      const std::string receipts = send(batch);
       try {
         print(receipts);
       } catch (const OutputClosed&) {
-        if (input.take().empty()) throw;
-        throw Refused(cat("the output is closed, so nothing after line ", lines.back().number, " was sent"));
+        if (next.get().lines.empty() && input.take().empty()) throw;
+        throw Refused(
+            cat("the output is closed, so nothing after line ", batch.lines.back().number, " was sent"));
       }
       // Receipts, or lines being typed, show the progress by themselves.
       if (!json_ && isatty(STDIN_FILENO) == 0) progress_.show(sent_);
+      batch = next.get();
+      if (batch.lines.empty()) batch = prepare(input.take());
     }
     progress_.erase();
     if (!json_) print_line("accepted " + plural(sent_, noun()));
@@ -63,23 +72,42 @@ class BulkSender {
   }
 
  private:
-  // Returns the receipts to print.
-  std::string send(const std::vector<InputLine>& lines) {
+  struct Batch {
+    std::vector<InputLine> lines;
+    std::vector<std::string> faults;  // one for each bad line
     std::vector<Message> messages;
-    for (const InputLine& line : lines) {
+    std::future<Producer::Routed> routed;  // or why they cannot be
+  };
+
+  Batch prepare(std::vector<InputLine> lines) const {
+    Batch batch{std::move(lines)};
+    for (const InputLine& line : batch.lines) {
       try {
         check_line(line);
-        messages.emplace_back(pattern_).data = line.text;
+        batch.messages.emplace_back(pattern_).data = line.text;
       } catch (const BadInput& error) {
-        progress_.erase();
-        complain(error.what());
-        ++bad_lines_;
+        batch.faults.emplace_back(error.what());
       }
     }
-    if (messages.empty()) return {};
+    std::packaged_task<Producer::Routed()> route([&] { return producer_.route(batch.messages); });
+    batch.routed = route.get_future();
+    route();
+    return batch;
+  }
+
+  void report_bad_lines(const Batch& batch) {
+    if (!batch.faults.empty()) progress_.erase();
+    for (const std::string& fault : batch.faults) complain(fault);
+    bad_lines_ += std::ssize(batch.faults);
+  }
+
+  // Returns the receipts to print.
+  std::string send(Batch& batch) {
+    const std::vector<InputLine>& lines = batch.lines;
+    if (batch.messages.empty()) return {};
     try {
       std::string text;
-      for (const Receipt& receipt : producer_.send(messages)) {
+      for (const Receipt& receipt : producer_.send(batch.messages, batch.routed.get())) {
         if (json_) text.append(receipt_json(receipt)).append("\n");
         ++sent_;
       }

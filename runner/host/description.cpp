@@ -6,6 +6,7 @@
 
 #include "model/json.hpp"
 #include "model/text.hpp"
+#include "store/format_level.hpp"
 #include "system/machine.hpp"
 
 namespace jobdock::runner {
@@ -79,6 +80,7 @@ std::string describe_host(const HostFacts& facts) {
   return dump({{"name", host_name()},
                {"pid", getpid()},
                {"version", JOBDOCK_VERSION},
+               {"level", format_level},
                {"started_at", format_time(facts.started_at_ms)},
                {"url", facts.url},
                {"state", facts.draining ? "draining" : "running"},

@@ -78,8 +78,9 @@ void LeaseKeeper::renew() {
       if (is_new) taken_at_ = now;
       if (is_new || outage_.active() || !lease_.is_valid(now)) in_touch_since_ = now;
       // Workers stop a little before Redis lets go, so that no job runs on two hosts at once.
+      const Instant old_deadline = lease_.deadline().get();
       lease_.grant(id_, sent + length_ - length_ / 10);
-      if (is_new) pools_.wake();
+      if (is_new || Clock::now() >= old_deadline) pools_.wake();
       is_giving_up_ = has_stuck_jobs();
       publisher_.observe(*revision, 3 * length_);
       return publisher_.flush();

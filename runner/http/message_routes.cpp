@@ -1,6 +1,7 @@
 #include "admin/messages.hpp"
 #include "http/problem.hpp"
 #include "http/routes.hpp"
+#include "intake/combining_sender.hpp"
 #include "intake/producer.hpp"
 #include "model/json_scan.hpp"
 #include "model/text.hpp"
@@ -55,7 +56,7 @@ void post_messages(const RouteCall& call) {
   if (!body.starts_with('[')) {
     const Message message = read_message(body, kind);
     const MemoryBudget::Share memory = memory_for(call, 1);
-    return call.write(receipt_json(call.services.producer.send(message)));
+    return call.write(receipt_json(call.services.posts.send(message)));
   }
   const JsonOutline array = outline_json(call.body, "the body", 2, max_entries);
   if (array.parts.empty()) return call.write("[]");

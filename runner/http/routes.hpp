@@ -18,6 +18,7 @@
 
 namespace jobdock::runner {
 
+class CombiningSender;
 class Producer;
 
 // The parts of the host that the routes use. All are thread-safe.
@@ -25,6 +26,7 @@ struct Services {
   Redis& redis;
   FailedJobs& failed_jobs;
   Producer& producer;
+  CombiningSender& posts;  // for single messages
   const Monitor& monitor;
   const Log& log;
   MemoryBudget& memory;

@@ -8,7 +8,7 @@
 #include "http/api.hpp"
 #include "http/connection_loop.hpp"
 #include "http/silence_detector.hpp"
-#include "intake/producer.hpp"
+#include "intake/combining_sender.hpp"
 #include "model/text.hpp"
 
 namespace jobdock::runner {
@@ -48,7 +48,8 @@ class HttpServer::Running {
       : detector_(redis, log),
         redis_(redis, [this] { detector_.before_call(); }),
         producer_(redis_, &log),
-        api_(setup.tokens, {redis_, failed_jobs, producer_, monitor, log, memory_, std::move(readiness)}),
+        api_(setup.tokens,
+             {redis_, failed_jobs, producer_, posts_, monitor, log, memory_, std::move(readiness)}),
         listener_(listen_on(setup)),
         loop_(listener_.impl()->sockfd(), api_, detector_, log),
         thread_([this](const std::stop_token& stop) { loop_.run(stop); }) {}
@@ -59,6 +60,7 @@ class HttpServer::Running {
   SilenceDetector detector_;
   Redis redis_;
   Producer producer_;
+  CombiningSender posts_{producer_};
   MemoryBudget memory_{max_working_bytes, exempt_working_bytes};
   Api api_;
   net::ServerSocket listener_;

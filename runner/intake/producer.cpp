@@ -1,6 +1,18 @@
 #include "intake/producer.hpp"
 
 namespace jobdock::runner {
+namespace {
+
+Producer::Fill with_all(std::span<const Message> messages) {
+  return [messages](Routing& routing) {
+    for (const Message& message : messages) {
+      routing.add(message);
+      routing.check_size();
+    }
+  };
+}
+
+}  // namespace
 
 void Producer::use(const Routes& routes) {
   const std::scoped_lock lock(mutex_);
@@ -29,36 +41,51 @@ void Producer::check(const Message& message) {
 }
 
 std::vector<Receipt> Producer::send(std::span<const Message> messages) {
-  if (messages.empty()) return {};
-  return *enqueue([&](Routing& routing) {
-    for (const Message& message : messages) {
-      routing.add(message);
-      routing.check_size();
-    }
-  });
+  return messages.empty() ? std::vector<Receipt>() : send(messages, route(messages));
+}
+
+Producer::Routed Producer::route(std::span<const Message> messages) {
+  return route(with_all(messages), known_routes());
+}
+
+std::vector<Receipt> Producer::send(std::span<const Message> messages, Routed routed) {
+  return *submit(std::move(routed), with_all(messages), {});
 }
 
 Receipt Producer::send(const Message& message) {
   return std::move(send(std::span(&message, 1)).front());
 }
 
-// Routes by the revision that it knows, and lets the script tell if that is stale: one round trip, as a rule.
 std::optional<std::vector<Receipt>> Producer::enqueue(const Fill& fill, const ListHead* inbox,
                                                       const Submission::Bookmark* bookmark) {
-  for (std::shared_ptr<const Revision> revision = known_routes();; revision = routes()) {
-    Routing routing(revision->routes);
+  return submit(route(fill, known_routes()), fill, {.inbox = inbox, .bookmark = bookmark});
+}
+
+Producer::Routed Producer::route(const Fill& fill, std::shared_ptr<const Revision> revision) {
+  while (true) {
+    Routed routed{revision, Routing(revision->routes)};
     try {
-      fill(routing);
+      fill(routed.routing);
+      return routed;
     } catch (const Unroutable&) {
-      if (routes()->id == revision->id) throw;
-      continue;
+      revision = routes();
+      if (revision->id == routed.revision->id) throw;
     }
-    const Submission::Result::Kind kind = routing.submit(redis_, {revision->id, inbox, bookmark});
-    if (kind == Submission::Result::Kind::routes_changed) continue;
-    if (kind == Submission::Result::Kind::source_changed) return std::nullopt;
-    if (log_ != nullptr) routing.report(*log_);
-    return std::move(routing).receipts();
   }
+}
+
+// The script tells if the routes were stale, so there is one round trip, as a rule.
+std::optional<std::vector<Receipt>> Producer::submit(Routed routed, const Fill& fill,
+                                                     Submission::Conditions conditions) {
+  while (true) {
+    conditions.revision = routed.revision->id;
+    const Submission::Result::Kind kind = routed.routing.submit(redis_, conditions);
+    if (kind == Submission::Result::Kind::source_changed) return std::nullopt;
+    if (kind == Submission::Result::Kind::queued) break;
+    routed = route(fill, routes());
+  }
+  if (log_ != nullptr) routed.routing.report(*log_);
+  return std::move(routed.routing).receipts();
 }
 
 std::shared_ptr<const Revision> Producer::known_routes() {

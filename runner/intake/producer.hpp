@@ -42,6 +42,15 @@ class Producer {
   std::vector<Receipt> send(std::span<const Message> messages);
   Receipt send(const Message& message);
 
+  // The same in two steps, so that the next messages can be routed while Redis takes the last. They must
+  // outlive the second.
+  struct Routed {
+    std::shared_ptr<const Revision> revision;
+    Routing routing;
+  };
+  Routed route(std::span<const Message> messages);
+  std::vector<Receipt> send(std::span<const Message> messages, Routed routed);
+
   // Queues what `fill` adds, and removes as many `inbox` entries or moves the bookmark in the same step. If
   // the routes prove to have changed, `fill` is called again. Returns nothing if another host was first.
   using Fill = std::function<void(Routing& routing)>;
@@ -52,6 +61,10 @@ class Producer {
   const Log* log() const { return log_; }
 
  private:
+  Routed route(const Fill& fill, std::shared_ptr<const Revision> revision);
+  std::optional<std::vector<Receipt>> submit(Routed routed, const Fill& fill,
+                                             Submission::Conditions conditions);
+
   Redis& redis_;
   const Log* log_;
   std::mutex mutex_;

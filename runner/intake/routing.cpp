@@ -79,7 +79,7 @@ std::string routing_problem(const Routes& routes, const Message& message) {
 }
 
 void Routing::add(const Message& message, std::string_view marker) {
-  if (const std::string problem = routing_problem(routes_, message); !problem.empty()) {
+  if (const std::string problem = routing_problem(*routes_, message); !problem.empty()) {
     throw Unroutable(problem, items_.size());
   }
   message.event.empty() ? add_job(message, marker) : add_event(message, marker);
@@ -113,10 +113,10 @@ void Routing::refuse(Failure failure, std::string_view marker) {
 
 void Routing::revive(const Failure& failure, std::string_view marker) {
   // A compensating job bears its event's names, but is no listener's job and has no status.
-  const auto found = failure.dead_letter ? routes_.events.end() : routes_.events.find(failure.event);
-  const Event* event = found == routes_.events.end() ? nullptr : &found->second;
-  const std::string_view queue = queue_for(failure, event, routes_.queues);
-  if (!routes_.queues.contains(queue)) throw Unroutable(unknown_queue(routes_, queue), items_.size());
+  const auto found = failure.dead_letter ? routes_->events.end() : routes_->events.find(failure.event);
+  const Event* event = found == routes_->events.end() ? nullptr : &found->second;
+  const std::string_view queue = queue_for(failure, event, routes_->queues);
+  if (!routes_->queues.contains(queue)) throw Unroutable(unknown_queue(*routes_, queue), items_.size());
 
   const Record record{.compensates = failure.dead_letter,
                       .error = failure.undone_error,
@@ -195,7 +195,7 @@ Receipt Routing::receipt_for(const Message& message) {
 }
 
 void Routing::add_event(const Message& message, std::string_view marker) {
-  const Event& event = routes_.events.find(message.event)->second;
+  const Event& event = routes_->events.find(message.event)->second;
   Receipt receipt = receipt_for(message);
   // An id that was made here cannot come again, so Redis need not remember it.
   Submission::Entry entry{.marker = marker,

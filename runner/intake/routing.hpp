@@ -35,9 +35,9 @@ struct Unroutable : BadInput {
 // must have passed check_message or parse_message. A `marker` names the SQL row that it came from.
 class Routing {
  public:
-  explicit Routing(const Routes& routes) : routes_(routes) {}
+  explicit Routing(const Routes& routes) : routes_(&routes) {}
 
-  const Routes& routes() const { return routes_; }
+  const Routes& routes() const { return *routes_; }
 
   // Throws Unroutable, having added nothing.
   void add(const Message& message, std::string_view marker = {});
@@ -78,7 +78,7 @@ class Routing {
   void add_event(const Message& message, std::string_view marker);
   void add_job(const Message& message, std::string_view marker);
 
-  const Routes& routes_;
+  const Routes* routes_;
   IdSource ids_;
   Submission submission_;
   std::vector<Item> items_;

@@ -10,20 +10,36 @@ constexpr uint64_t record_version = 1;
 constexpr unsigned tracked_flag = 1;
 constexpr unsigned compensates_flag = 2;
 constexpr unsigned shadow_flag = 4;
+constexpr unsigned fields_flag = 8;
 
 }  // namespace
+
+void add_field(std::string& fields, FieldTag tag, std::string_view value) {
+  WireWriter(fields).put<1>(static_cast<uint8_t>(tag)).put_text<2>(value);
+}
+
+std::optional<std::string_view> find_field(std::string_view fields, FieldTag tag) {
+  for (WireReader in(fields); !in.at_end();) {
+    const auto found = in.get<1, FieldTag>();
+    const std::string_view value = in.get_text<2>();
+    if (found == tag) return value;
+  }
+  return std::nullopt;
+}
 
 std::string encode_body(const Record& record) {
   std::string bytes;
   bytes.reserve(160 + record.data.size());
   WireWriter out(bytes);
   out.put<1>((record.track > Millis(0) ? tracked_flag : 0) | (record.compensates ? compensates_flag : 0) |
-             (record.shadow ? shadow_flag : 0));
+             (record.shadow ? shadow_flag : 0) | (record.fields.empty() ? 0 : fields_flag));
   out.put<2>(record.attempts).put<6>(record.first_due_ms).put_text<2>(record.error).put_text<1>(record.event);
   if (!record.event.empty()) {
     out.put_text<1>(record.event_id).put_text<1>(record.listener).put<6>(record.track.count());
   }
-  out.put_text<1>(record.id).put_text<1>(record.job).put_text<1>(record.trace_id).put_rest(record.data);
+  out.put_text<1>(record.id).put_text<1>(record.job).put_text<1>(record.trace_id);
+  if (!record.fields.empty()) out.put_text<4>(record.fields);
+  out.put_rest(record.data);
   return bytes;
 }
 
@@ -56,6 +72,7 @@ Record decode_record(std::string_view bytes) {
   record.id = in.get_text<1>();
   record.job = in.get_text<1>();
   record.trace_id = in.get_text<1>();
+  if ((flags & fields_flag) != 0) record.fields = in.get_text<4>();
   record.data = in.get_rest();
   return record;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -31,8 +32,16 @@ struct Record {
   std::string_view id;
   std::string_view job;
   std::string_view trace_id;
+  std::string_view fields;  // optional ones, as add_field joins them; all are kept, known or not
   std::string_view data;
 };
+
+// These numbers are stored.
+enum class FieldTag : uint8_t { key = 1, priority, group, flow };
+
+void add_field(std::string& fields, FieldTag tag, std::string_view value);
+// Throws WireError if `fields` is garbled.
+std::optional<std::string_view> find_field(std::string_view fields, FieldTag tag);
 
 std::string encode_body(const Record& record);
 

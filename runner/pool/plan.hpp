@@ -1,31 +1,29 @@
 // What a host gives its pools to work with.
 #pragma once
 
-#include <atomic>
 #include <filesystem>
 #include <memory>
 #include <mutex>
 #include <string>
 
 #include "channel/shared_state.hpp"
+#include "pool/dispatch/fetcher.hpp"
 #include "pool/plugin_set.hpp"
 #include "system/files.hpp"
-#include "system/log.hpp"
 
 namespace jobdock::runner {
 
-// The lease under which this host holds its jobs, as last confirmed by Redis. Thread-safe.
+// A host's LeaseState, for its threads and its worker processes. Thread-safe.
 class Lease {
  public:
-  // Empty until the first is granted. It changes when one was lost.
-  std::string id() const {
+  LeaseState state() const {
     const std::scoped_lock lock(mutex_);
-    return id_;
+    return {id_, deadline_.get()};
   }
+  std::string id() const { return state().id; }
   bool is_valid(Instant now) const { return now < deadline_.get(); }
   const LeaseDeadline& deadline() const { return deadline_; }
 
-  // The id goes first, so that whoever sees the new deadline also sees whose it is.
   void grant(const std::string& id, Instant until) {
     const std::scoped_lock lock(mutex_);
     id_ = id;
@@ -62,9 +60,6 @@ class WorkFolder {
   ino_t inode_ = 0;
 };
 
-class Counters;
-class Redis;
-
 // What a reload can change.
 struct PoolPlan {
   std::shared_ptr<const Bindings> bindings;
@@ -78,14 +73,8 @@ struct PoolPlan {
 };
 
 // What stays for the life of a pool.
-struct PoolContext {
-  Redis& redis;
+struct PoolContext : QueueContext {
   const Lease& lease;
-  const Log& log;
-  Counters& counters;
-  // How many the host has. A descriptor is left free for each, since all may call Redis at once.
-  const std::atomic<int>& pools;
-  std::string queue;
 };
 
 }  // namespace jobdock::runner

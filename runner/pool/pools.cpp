@@ -4,9 +4,14 @@
 
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "pool/event_loop.hpp"
 
 namespace jobdock::runner {
 namespace {
+
+// One loop can keep Redis busy. More keep a queue whose processes crash, or that is flooded, from delaying
+// all others.
+constexpr size_t max_loops = 3;
 
 template <class Value>
 Value await(std::future<Value>& future) {
@@ -19,6 +24,28 @@ Value await(std::future<Value>& future) {
 
 }  // namespace
 
+Pools::Pools(Redis& redis, const Lease& lease, const Log& log, Counters& counters)
+    : redis_(redis), context_{{log, counters}, lease} {}
+
+Pools::~Pools() {
+  clear();
+}
+
+// Whoever lets go of it last has it drain, and waits for that.
+std::shared_ptr<Pool> Pools::add_pool(const std::string& queue) {
+  const auto size_of = [](const std::unique_ptr<EventLoop>& loop) { return loop->size(); };
+  if (loops_.size() < max_loops && std::ranges::all_of(loops_, size_of))
+    loops_.push_back(std::make_unique<EventLoop>(redis_));
+  PoolContext context = context_;
+  context.queue = queue;
+  const std::shared_ptr<Pool> pool =
+      (*std::ranges::min_element(loops_, {}, size_of))->add(std::move(context));
+  return {pool.get(), [pool](Pool*) {
+            pool->drain(Clock::now());
+            pool->wait_until_drained();
+          }};
+}
+
 Pool::Failures Pools::prepare(const PoolPlan& plan, const Names& queues) {
   Map dropped;  // outlives the lock, since ending a pool takes time
   ByName<std::future<Pool::Failures>> answers;
@@ -26,13 +53,9 @@ Pool::Failures Pools::prepare(const PoolPlan& plan, const Names& queues) {
     const std::scoped_lock lock(mutex_);
     if (draining_) throw Cancelled();
     dropped = std::exchange(prepared_, {});
-    count_ = static_cast<int>(queues.size());
-    // All exist before any starts workers, which take whatever descriptors are left.
-    for (PoolContext context = context_; const std::string& queue : queues) {
-      context.queue = queue;
-      prepared_.emplace(queue,
-                        serving_.contains(queue) ? serving_.at(queue) : std::make_shared<Pool>(context));
-    }
+    // All loops exist before any pool starts workers, which take whatever descriptors are left.
+    for (const std::string& queue : queues)
+      prepared_.emplace(queue, serving_.contains(queue) ? serving_.at(queue) : add_pool(queue));
     for (const auto& [queue, pool] : prepared_) answers[queue] = pool->prepare(plan);
   }
 

@@ -3,16 +3,22 @@
 
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "pool/pool.hpp"
 
 namespace jobdock::runner {
 
+class EventLoop;
+class Redis;
+
 // One thread at a time may prepare and commit; any may make the other calls.
 class Pools {
  public:
-  Pools(Redis& redis, const Lease& lease, const Log& log, Counters& counters)
-      : context_{redis, lease, log, counters, count_} {}
+  Pools(Redis& redis, const Lease& lease, const Log& log, Counters& counters);
+  Pools(const Pools&) = delete;
+  Pools& operator=(const Pools&) = delete;
+  ~Pools();
 
   // As those of Pool, but they wait for all. Both throw Cancelled once the pools drain.
   Pool::Failures prepare(const PoolPlan& plan, const Names& queues);
@@ -37,8 +43,11 @@ class Pools {
  private:
   using Map = ByName<std::shared_ptr<Pool>>;
 
-  std::atomic<int> count_ = 0;
+  std::shared_ptr<Pool> add_pool(const std::string& queue);
+
+  Redis& redis_;
   const PoolContext context_;  // each pool gets it, with its own queue
+  std::vector<std::unique_ptr<EventLoop>> loops_;
   mutable std::mutex mutex_;
   Map serving_;
   Map prepared_;

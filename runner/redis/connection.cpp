@@ -6,8 +6,10 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
+#include <charconv>
+#include <cstring>
 #include <jobdock/detail/socket.hpp>
+#include <span>
 
 #include "model/errors.hpp"
 #include "model/text.hpp"
@@ -53,7 +55,7 @@ detail::Socket connect_to(const ServerAddress& address) {
 }
 
 // Poco::Redis::Array would copy every word four times, on its way through a string stream.
-std::string encode(const std::vector<Words>& commands) {
+std::string encode(std::span<const Words> commands) {
   constexpr size_t framing_bytes = 16;
   size_t size = 0;
   for (const Words& words : commands) {
@@ -101,6 +103,31 @@ Reply read_reply(resp::RedisInputStream& input) {
   }
 }
 
+// Finds where a reply ends, since Poco's reading cannot pause halfway. It looks at each byte once at most.
+class ReplyScanner {
+ public:
+  // `bytes` start with the reply. Until this has returned true, each call must have those of the last.
+  bool is_whole(std::string_view bytes) {
+    for (; missing_values_ > 0; --missing_values_) {
+      const size_t end = bytes.find('\n', scanned_);
+      if (end == std::string_view::npos) return false;
+      const char kind = bytes[scanned_];
+      int64_t size = -1;
+      std::from_chars(bytes.data() + scanned_ + 1, bytes.data() + std::max(end, scanned_ + 1), size);
+      scanned_ = end + 1;
+      if (kind == '*' && size > 0) missing_values_ += size;
+      if (kind == '$' && size >= 0) scanned_ += size + 2;
+    }
+    if (scanned_ > bytes.size()) return false;
+    *this = {};
+    return true;
+  }
+
+ private:
+  size_t scanned_ = 0;
+  int64_t missing_values_ = 1;
+};
+
 }  // namespace
 
 // Stands in for Poco's 1 KiB read buffer, which takes a system call for every few jobs.
@@ -114,6 +141,17 @@ class Connection::Stream : public std::streambuf {
     static_cast<std::ios&>(input).rdbuf(this);
     // So that the socket's errors pass through.
     input.exceptions(std::ios::badbit | std::ios::failbit | std::ios::eofbit);
+  }
+
+  // Reads what has arrived, until a whole reply is in the buffer.
+  bool gather_reply() {
+    while (!scanner_.is_whole({gptr(), egptr()})) {
+      const std::span<char> room = make_room();
+      const int size = socket.try_receive(room.data(), static_cast<int>(room.size()));
+      if (size < 0) return false;
+      add_input(size);
+    }
+    return true;
   }
 
   detail::Socket socket;
@@ -135,13 +173,31 @@ class Connection::Stream : public std::streambuf {
   }
 
   int_type underflow() override {
-    const size_t size = socket.receive(buffer_.data(), static_cast<int>(buffer_.size()), within(timeout));
-    if (size == 0) throw SocketError("the connection was closed");
-    setg(buffer_.data(), buffer_.data(), buffer_.data() + size);
-    return traits_type::to_int_type(buffer_[0]);
+    const std::span<char> room = make_room();
+    add_input(socket.receive(room.data(), static_cast<int>(room.size()), within(timeout)));
+    return traits_type::to_int_type(*gptr());
   }
 
-  std::array<char, 32768> buffer_;  // left uninitialized, so that an idle connection costs no memory
+  // Keeps what is unread, and returns the rest of the buffer.
+  std::span<char> make_room() {
+    const size_t unread = egptr() - gptr();
+    if (gptr() != eback()) std::memmove(eback(), gptr(), unread);
+    if (unread == 0 && buffer_.size() > max_idle_bytes) buffer_ = std::vector<char>();
+    if (unread == buffer_.size()) buffer_.resize(std::max(2 * unread, first_buffer_bytes));
+    setg(buffer_.data(), buffer_.data(), buffer_.data() + unread);
+    return std::span(buffer_).subspan(unread);
+  }
+
+  void add_input(size_t size) {
+    if (size == 0) throw SocketError("the connection was closed");
+    setg(eback(), gptr(), egptr() + size);
+  }
+
+  static constexpr size_t first_buffer_bytes = size_t{16} << 10;
+  static constexpr size_t max_idle_bytes = size_t{256} << 10;
+
+  std::vector<char> buffer_;
+  ReplyScanner scanner_;
 };
 
 Connection::Connection(const ServerAddress& address) try
@@ -161,6 +217,29 @@ void Connection::send(const std::vector<Words>& commands) try {
 }
 
 Reply Connection::receive() try { return read_reply(stream_->input); } catch (...) {
+  throw_outage(server_);
+}
+
+void Connection::post(const Words& words) {
+  unsent_.push_back(encode({&words, 1}));
+}
+
+void Connection::flush() try {
+  while (!unsent_.empty()) {
+    const int size = stream_->socket.try_send(std::string_view(unsent_.front()).substr(sent_bytes_));
+    if (size < 0) return;
+    sent_bytes_ += size;
+    if (sent_bytes_ < unsent_.front().size()) continue;
+    unsent_.pop_front();
+    sent_bytes_ = 0;
+  }
+} catch (...) {
+  throw_outage(server_);
+}
+
+std::optional<Reply> Connection::try_receive() try {
+  return stream_->gather_reply() ? std::optional(read_reply(stream_->input)) : std::nullopt;
+} catch (...) {
   throw_outage(server_);
 }
 

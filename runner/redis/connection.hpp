@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -41,6 +43,12 @@ class Connection {
   void send(const std::vector<Words>& commands);
   Reply receive();
 
+  // The same in steps that never wait: flush() sends what it can of the commands that were posted.
+  void post(const Words& words);
+  void flush();
+  bool has_unsent() const { return !unsent_.empty(); }
+  std::optional<Reply> try_receive();
+
   int fd() const;
   // Whether a reply, or the end of the connection, has arrived.
   bool has_input() const;
@@ -54,6 +62,8 @@ class Connection {
 
   std::string server_;  // for messages
   std::unique_ptr<Stream> stream_;
+  std::deque<std::string> unsent_;
+  size_t sent_bytes_ = 0;  // of the first of those
 };
 
 }  // namespace jobdock::runner

@@ -21,6 +21,7 @@ std::string_view explain(const Reply& error) {
     return "forbids this to the user; docs/guides/deployment.md has the ACL that it needs";
   if (is_unknown_command(error))
     return "lacks a command that jobdock needs; enable it, or use another server";
+  if (is_error(error, "NEWER")) return "holds what only a later release can read; upgrade jobdock";
   if (is_error(error, "CLUSTERDOWN")) return "is in a Cluster that is down";
   if (is_error(error, "MOVED")) return "sends the call on to a node that does not take it";
   if (is_migrating(error)) return "is moving the namespace's slot to another node, and that has to end first";
@@ -92,7 +93,8 @@ Reply Link::accept(Reply reply) const {
   if (reply.kind != Reply::Kind::error) return reply;
   const std::string message = cat("Redis at ", name, " ", explain(reply), " (", reply.text, ")");
   if (is_error(reply, "OOM")) throw RedisFull(message);
-  if (is_error(reply, "NOPERM") || is_unknown_command(reply)) throw UnsupportedRedis(message);
+  if (is_error(reply, "NOPERM") || is_error(reply, "NEWER") || is_unknown_command(reply))
+    throw UnsupportedRedis(message);
   if (is_refusal(reply)) throw RedisRefusal(message);
   throw Outage(message);
 }

@@ -12,8 +12,6 @@
 namespace jobdock::runner {
 namespace {
 
-// How long a call waits for a Cluster to finish moving the slot.
-constexpr Millis migration_timeout = std::chrono::seconds(2);
 constexpr Millis migration_pause{20};
 
 }  // namespace
@@ -29,6 +27,10 @@ Redis::~Redis() = default;
 
 uint64_t Redis::generation() const {
   return locator_->generation();
+}
+
+void Redis::next_generation() {
+  locator_->next_generation();
 }
 
 Reply Redis::command(Words words) {
@@ -52,16 +54,7 @@ Reply Redis::run(const LuaScript& script, Words arguments) {
 std::vector<Reply> Redis::run_all(std::vector<Call> calls) {
   Link link = borrow();
   std::vector<Words> commands;
-  for (Call& call : calls) {
-    Words& words = commands.emplace_back(Words{"EVALSHA", call.script.sha1, "1", key("format")});
-    // While the slot migrates, its keys are on two nodes, and a script would fail halfway at the first one
-    // that it misses. A node refuses a script at once if a declared key is missing, and this one always is.
-    if (link.mode == Link::Mode::cluster) {
-      words[2] = "2";
-      words.push_back(key("absent"));
-    }
-    std::ranges::move(call.arguments, std::back_inserter(words));
-  }
+  for (Call& call : calls) commands.push_back(command_for(link, call.script, std::move(call.arguments)));
   std::vector<Reply> replies(calls.size());
   try {
     link.connection->send(commands);
@@ -78,12 +71,20 @@ std::vector<Reply> Redis::run_all(std::vector<Call> calls) {
   return replies;
 }
 
-std::unique_ptr<Connection> Redis::subscribe(const std::string& channel) {
-  Link link = locator_->connect();
-  Reply reply = link.exchange({"SUBSCRIBE", channel});
-  if (is_error(reply, "OOM")) return nullptr;
-  link.accept(std::move(reply));
-  return std::move(link.connection);
+Link Redis::connect() {
+  return locator_->connect();
+}
+
+Words Redis::command_for(const Link& link, const LuaScript& script, Words arguments) const {
+  Words words{"EVALSHA", script.sha1, "1", key("format")};
+  // While the slot migrates, its keys are on two nodes, and a script would fail halfway at the first one
+  // that it misses. A node refuses a script at once if a declared key is missing, and this one always is.
+  if (link.mode == Link::Mode::cluster) {
+    words[2] = "2";
+    words.push_back(key("absent"));
+  }
+  words.insert(words.end(), std::move_iterator(arguments.begin()), std::move_iterator(arguments.end()));
+  return words;
 }
 
 Link Redis::borrow() {
@@ -123,8 +124,7 @@ Reply Redis::resend(Link& link, Words& words, Reply reply, const LuaScript* scri
   const Instant deadline = Clock::now() + migration_timeout;
   for (Millis pause{0};; reply = ask(link, words, stop)) {
     if (script != nullptr && is_error(reply, "NOSCRIPT")) {
-      words[0] = "EVAL";
-      words[1] = std::exchange(script, nullptr)->source;
+      std::exchange(script, nullptr)->include_in(words);
       continue;
     }
     const bool has_moved = is_error(reply, "MOVED");

@@ -28,6 +28,12 @@ struct RedisFull : Outage {
 };
 
 struct LuaScript {
+  // Makes a command that names the script carry it, for a server that has answered NOSCRIPT.
+  void include_in(Words& command) const {
+    command[0] = "EVAL";
+    command[1] = source;
+  }
+
   std::string source;
   std::string sha1;
 };
@@ -40,6 +46,9 @@ class Redis {
     const LuaScript& script;
     Words arguments;
   };
+
+  // How long a call waits for a Cluster to finish moving the slot.
+  static constexpr Millis migration_timeout = std::chrono::seconds(2);
 
   // Comes before each call, and may refuse it with an Outage.
   using Guard = std::function<void()>;
@@ -61,12 +70,13 @@ class Redis {
   // In one round trip, but not as one step, and not always in order.
   std::vector<Reply> run_all(std::vector<Call> calls);
 
-  // A connection of the caller's own, on which the messages of that channel arrive. Null if Redis is too
-  // full to take a subscriber.
-  std::unique_ptr<Connection> subscribe(const std::string& channel);
+  // A connection of the caller's own, and the command that runs a script on it.
+  Link connect();
+  Words command_for(const Link& link, const LuaScript& script, Words arguments) const;
 
   // Grows whenever another server may have taken the namespace over, perhaps without the last writes.
   uint64_t generation() const;
+  void next_generation();
 
  private:
   Link borrow();

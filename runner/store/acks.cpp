@@ -3,36 +3,62 @@
 #include "model/wire.hpp"
 
 namespace jobdock::runner {
+namespace {
 
-void AckList::add(const Ack& ack) {
-  ++count_;
-  const Record record = ack.record != nullptr ? *ack.record : Record();
-  if (ack.kind != Ack::Kind::done || !ack.emitted.empty()) {
-    record_bytes_ += record.data.size();
-    add_other(ack);
-  } else if (record.track > Millis(0) || !ack.key.empty()) {
-    add_done(ack, record);
-  } else {
-    WireWriter(simply_done_).put<6>(ack.token);
-  }
+// Whether the script can do without the job's record.
+bool is_plain_done(const Ack& ack) {
+  return ack.kind == Ack::Kind::done && ack.record != nullptr && ack.emitted.empty() &&
+         (ack.key.empty() || ack.keep_key > Millis(0));
 }
 
-void AckList::add_done(const Ack& ack, const Record& record) {
-  ++detailed_count_;
-  WireWriter out(done_);
-  out.put<6>(ack.token).put_text<2>(ack.key).put<6>(ack.keep_key.count());
-  out.put_text<1>(record.event).put_text<1>(record.event_id).put_text<1>(record.listener);
-  out.put<6>(record.track.count()).put<2>(record.attempts + (ack.ran ? 1 : 0)).put_text<4>(ack.detail);
+// The ENDING of prelude.lua.
+void put_ending(WireWriter out, const Ack& ack) {
+  const Record& job = *ack.record;
+  const std::string length = std::to_string(job.event.size());
+  out.put<2>(length.size() + job.event.size() + job.event_id.size() + 2);
+  out.put_rest(length).put_rest(":").put_rest(job.event).put_rest(":").put_rest(job.event_id);
+  out.put_text<1>(job.listener).put<6>(job.track.count());
+  out.put<2>(job.attempts + (ack.ran ? 1 : 0)).put_text<4>(ack.detail);
 }
 
-void AckList::add_other(const Ack& ack) {
-  ++detailed_count_;
-  WireWriter out(others_);
+void put_in_full(WireWriter out, const Ack& ack) {
   out.put<1>(static_cast<char>(ack.kind)).put<6>(ack.token).put<1>(ack.ran).put<6>(ack.delay.count());
   out.put_text<2>(ack.key).put<6>(ack.keep_key.count());
   out.put_text<4>(ack.payload).put_text<4>(ack.detail);
   out.put_text<1>(ack.follow_up_queue).put_text<4>(ack.follow_up).put<4>(ack.emitted.size());
   for (const std::string& message : ack.emitted) out.put_text<4>(message);
+}
+
+}  // namespace
+
+void AckList::add(const Ack& ack, size_t record_bytes) {
+  acks_.push_back(&ack);
+  const bool is_plain = is_plain_done(ack);
+  if (is_plain && ack.key.empty() && ack.record->track == Millis(0)) return;
+  ++detailed_count_;
+  bytes_ += ack.key.size() + ack.detail.size();
+  if (is_plain) return;
+  bytes_ += record_bytes + ack.payload.size() + ack.follow_up.size();
+  for (const std::string& message : ack.emitted) bytes_ += message.size();
+}
+
+void AckList::encode(std::vector<std::string>& arguments) const {
+  std::string in_full;
+  std::string tokens;
+  std::string endings;
+  std::string keys;
+  for (const Ack* ack : acks_) {
+    if (!is_plain_done(*ack)) {
+      put_in_full(WireWriter(in_full), *ack);
+      continue;
+    }
+    WireWriter(tokens).put<6>(ack->token);
+    if (ack->record->track > Millis(0)) put_ending(WireWriter(endings), *ack);
+    if (!ack->key.empty()) WireWriter(keys).put_text<2>(ack->key).put<6>(ack->keep_key.count());
+  }
+  arguments.push_back(std::move(in_full));
+  arguments.push_back(std::move(tokens));
+  WireWriter(arguments.emplace_back()).put_text<4>(endings).put_rest(keys);
 }
 
 }  // namespace jobdock::runner

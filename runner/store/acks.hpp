@@ -15,7 +15,7 @@ using Token = uint64_t;
 
 // An acknowledgement: what becomes of a held job.
 struct Ack {
-  // acknowledge.lua knows these letters.
+  // acknowledge.lua knows these letters, which are a status's where it has one.
   enum class Kind : char {
     done = 'd',
     discarded = 'x',
@@ -28,8 +28,9 @@ struct Ack {
 
   Kind kind = Kind::done;
   Token token = 0;
-  bool ran = false;                // an attempt was made
-  const Record* record = nullptr;  // if it is at hand; without it, a job that is done keeps its status
+  bool ran = false;  // an attempt was made
+  // If it is at hand, and Redis surely holds the job: it was claimed in this epoch, and not acknowledged yet.
+  const Record* record = nullptr;
   Millis delay{0};
   std::string payload;
   std::string detail;  // the result or the reason, for its status
@@ -44,29 +45,22 @@ struct Ack {
   Severity severity = Severity::info;
 };
 
-// The acks of one call of acknowledge.lua, encoded.
+// The acks of one exchange. They must outlive it.
 class AckList {
  public:
-  void add(const Ack& ack);
+  void add(const Ack& ack, size_t record_bytes = 0);
 
-  bool empty() const { return count_ == 0; }
+  const std::vector<const Ack*>& acks() const { return acks_; }
   // Whether the script's work has reached its bound.
-  bool full() const { return count_ >= 2000 || detailed_count_ >= 250 || bytes() >= (512U << 10); }
+  bool full() const { return acks_.size() >= 2000 || detailed_count_ >= 250 || bytes_ >= (512U << 10); }
+
+  // Appends the three lists of acknowledge.lua.
+  void encode(std::vector<std::string>& arguments) const;
 
  private:
-  friend class QueueSession;
-
-  size_t bytes() const { return done_.size() + others_.size() + record_bytes_; }
-
-  void add_done(const Ack& ack, const Record& record);
-  void add_other(const Ack& ack);
-
-  std::string simply_done_;
-  std::string done_;  // with a status or a key
-  std::string others_;
-  size_t count_ = 0;
-  size_t detailed_count_ = 0;
-  size_t record_bytes_ = 0;  // that the script will read
+  std::vector<const Ack*> acks_;
+  size_t detailed_count_ = 0;  // of those that take commands of their own
+  size_t bytes_ = 0;           // that the script will read
 };
 
 }  // namespace jobdock::runner

@@ -6,12 +6,13 @@
 #include "model/ids.hpp"
 #include "model/text.hpp"
 #include "model/wire.hpp"
+#include "store/format_level.hpp"
 #include "store/scripts.hpp"
 
 namespace jobdock::runner {
 namespace {
 
-// Redis serves nobody else during a script. A part takes it 10 to 20 ms.
+// Redis serves nobody else during a script.
 constexpr size_t part_jobs = 1000;
 constexpr size_t part_bytes = size_t{1} << 20;
 // Up to so many parts, one script costs everyone less than storing them first.
@@ -89,6 +90,7 @@ void Submission::add_bodies(const Entry& entry) {
   if (is_shared) bodies_.emplace_back(entry.jobs.front().record.data);
   for (const Job& job : entry.jobs) {
     Record record = job.record;
+    has_fields_ |= !record.fields.empty();
     if (is_shared) record_bytes_ += std::exchange(record.data, {}).size();
     record_bytes_ += bodies_.emplace_back(encode_body(record)).size();
   }
@@ -111,6 +113,7 @@ void Submission::write(const Entry& entry, size_t count) {
 }
 
 Submission::Result Submission::submit(Redis& redis, const Conditions& conditions) && {
+  if (has_fields_) raise_format_level(redis);
   // What notes that a source has handed its messages over must be written as they are accepted.
   const bool has_source = has_markers_ || conditions.inbox != nullptr || conditions.bookmark != nullptr;
   return is_long() && !part_starts_.empty() && !has_source ? submit_in_parts(redis, conditions.revision)
@@ -171,7 +174,8 @@ std::optional<std::string> queue_committed_part(Redis& redis) {
 }
 
 std::string read_bookmark(Redis& redis, const std::string& name) {
-  return redis.command({"HGET", redis.key("bookmarks"), name}).text;
+  static const Script script("read_bookmark", Script::Access::read);
+  return redis.run(script, {name}).text;
 }
 
 }  // namespace jobdock::runner

@@ -65,6 +65,7 @@ class Submission {
   void pass_memory_limit() { passes_limit_ = true; }
 
   // With an inbox or a bookmark it is one script however long it is, which keeps several hosts in order.
+  // If a record has tagged fields, it throws as raise_format_level does.
   Result submit(Redis& redis, const Conditions& conditions) &&;
 
   // As Redis will hold them. A message that queues nothing counts as a job, since it costs about as much.
@@ -105,6 +106,7 @@ class Submission {
   size_t entry_count_ = 0;
   size_t jobs_ = 0;
   bool has_markers_ = false;
+  bool has_fields_ = false;
   size_t record_bytes_ = 0;
   std::vector<PartStart> part_starts_;  // before each part but the first
   bool passes_limit_ = false;

@@ -16,6 +16,15 @@ std::string_view content_of(std::string_view name) {
   throw std::logic_error(cat("there is no script ", name));
 }
 
+// The files of the folder that has the script's name.
+std::string parts_of(std::string_view name) {
+  std::string parts;
+  for (const EmbeddedFile& file : script_files()) {
+    if (file.path.starts_with(cat(name, "/"))) parts += file.content;
+  }
+  return parts;
+}
+
 std::string_view first_line(Script::Access access) {
   if (access == Script::Access::read) return "#!lua flags=no-writes\n";
   return access == Script::Access::consume ? "#!lua flags=allow-oom\n" : "#!lua\n";
@@ -24,7 +33,7 @@ std::string_view first_line(Script::Access access) {
 }  // namespace
 
 Script::Script(std::string_view name, Access access) {
-  source = cat(first_line(access), content_of("prelude"), content_of(name));
+  source = cat(first_line(access), content_of("prelude"), parts_of(name), content_of(name));
   sha1 = sha1_hex(source);
 }
 

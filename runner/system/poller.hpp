@@ -22,6 +22,8 @@ class Poller {
   bool ready(int fd) const { return std::ranges::binary_search(ready_, fd); }
 
  private:
+  friend class PollerSet;
+
   std::vector<pollfd> added_;
   std::vector<int> ready_;
   Instant deadline_ = never;

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <poll.h>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -17,6 +18,8 @@
 
 namespace jobdock::runner {
 namespace {
+
+constexpr int max_ms_to_end = 2000;
 
 pid_t spawn(const Process::Launch& launch) {
   posix_spawn_file_actions_t actions;
@@ -76,7 +79,9 @@ Process::Process(const Launch& launch)
 Process::~Process() {
   if (status_) return;
   kill();
-  reap();
+  // One that waits for a hung disk runs no more code, but may never end. Better a zombie than a stuck thread.
+  pollfd ended{.fd = fd(), .events = POLLIN};
+  if (poll(&ended, 1, max_ms_to_end) != 0) reap();
 }
 
 void Process::signal(int number) const {

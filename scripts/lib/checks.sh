@@ -51,20 +51,22 @@ check_folder_order() {
     END { exit failed }' "$@"
 }
 
-# A script of the store runs with the prelude before it, so that is how it is checked. Its lines are
-# reported by their own numbers. No script uses all of the prelude, so there unused names (211) are fine.
+# A script of the store runs with the prelude before it, and then any folder of its name, so that is how it is
+# checked. Its lines are reported by their own numbers. The prelude and a folder's files define names for
+# others, so there unused ones (211) are fine.
 check_lua() {
-  local prelude=runner/store/scripts/prelude.lua file parts offset report status=0
+  local scripts=runner/store/scripts file before offset is_part report status=0
   for file in "$@"; do
-    parts=("$file") offset=0
-    if [[ $file == "${prelude%/*}"/* && $file != "$prelude" ]]; then
-      parts=("$prelude" "$file") offset=$(wc -l <"$prelude")
-    fi
+    before=() is_part=0
+    [[ $file != "$scripts"/* || $file == "$scripts/prelude.lua" ]] || before=("$scripts/prelude.lua")
+    [[ ! -d ${file%.lua} ]] || before+=("${file%.lua}"/*.lua)
+    [[ $file != "$scripts"/*/* && $file != "$scripts/prelude.lua" ]] || is_part=1
+    offset=$(cat "${before[@]}" /dev/null | wc -l)
     # Redis reads flags from a first line such as "#!lua flags=allow-oom", which is not Lua.
-    report=$(sed 's/^#!/--/' "${parts[@]}" | luacheck --formatter plain --codes -) || (($? < 3)) || return
-    awk -F: -v OFS=: -v file="$file" -v prelude="$prelude" -v offset="$offset" '
+    report=$(sed 's/^#!/--/' "${before[@]}" "$file" | luacheck --formatter plain --codes -) || (($? < 3)) || return
+    awk -F: -v OFS=: -v file="$file" -v is_part="$is_part" -v offset="$offset" '
       !NF { next }
-      $2 <= offset || (file == prelude && /\(W2[134]1\)/) { next }
+      $2 <= offset || (is_part && /\(W2[134]1\)/) { next }
       { $1 = file; $2 -= offset; print; failed = 1 }
       END { exit failed }' <<<"$report" || status=1
   done

@@ -141,6 +141,22 @@ TEST_F(HostedRedis, TooManyClientsIsWaitedOut) {
   EXPECT_EQ(host.wait_for("ready").size(), 1);
 }
 
+TEST_F(HostedRedis, RunsMoreQueuesThanItAllowsClients) {
+  redis().call({"CONFIG", "SET", "maxclients", "20"});
+  nlohmann::json bindings;
+  for (const std::string& number : numbers(30)) {
+    bindings["queues"]["q" + number] = {{"workers", 1}};
+    bindings["events"]["Wide"]["listeners"]["L" + number] = {{"job", "Tally"}, {"queue", "q" + number}};
+  }
+  configure_events(bindings);
+  const Host& host = start_host();
+
+  emit("Wide", "1");
+
+  EXPECT_EQ(probe().wait_for_tally(30).size(), 30);
+  EXPECT_FALSE(mentions(host.log(), {"is waiting"}));
+}
+
 TEST_F(HostedRedis, ReplicasAreWarnedOfEvenIfTheSettingsAreHidden) {
   const RedisServer primary(without({"CONFIG"}, {"--repl-diskless-sync-delay", "0"}));
   const std::string address = primary.address();

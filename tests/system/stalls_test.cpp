@@ -221,7 +221,15 @@ TEST_F(Stalls, AJobThatMustRunAloneAndGetsNoProcessIsNotHeldUnseen) {
   wait_until_ready(host);
 }
 
-TEST_F(Stalls, AQueueThatIsCutOffWhileTheHeartbeatIsNotGivesItsJobsUp) {
+// The parameter is an ACL rule that stops a queue, and not the heartbeat.
+class CutOff : public Stalls, public testing::WithParamInterface<std::pair<const char*, const char*>> {};
+
+INSTANTIATE_TEST_SUITE_P(From, CutOff,
+                         testing::Values(std::pair{"ItsChannel", "resetchannels"},
+                                         std::pair{"Claiming", "-hmget"}),
+                         [](const auto& way) { return way.param.first; });
+
+TEST_P(CutOff, AQueueGivesItsJobsUp) {
   redis().call({"ACL", "SETUSER", "first", "on", ">secret", "~*", "&*", "+@all"});
   configure({{"lease", "2s"}, {"redis", "redis://first:secret@" + redis().address()}});
   const Host& first = start_host();
@@ -229,16 +237,63 @@ TEST_F(Stalls, AQueueThatIsCutOffWhileTheHeartbeatIsNotGivesItsJobsUp) {
   configure({{"redis", redis().url()}});
   const Host& second = start_host();
 
-  redis().call({"ACL", "SETUSER", "first", "resetchannels"});
+  redis().call({"ACL", "SETUSER", "first", GetParam().second});
+  redis().call({"PUBLISH", "{jobdock}:bell:work", ""});
 
   const json again = probe().wait_for_runs(2).back();
   EXPECT_FALSE(is_alive(worker));
   EXPECT_TRUE(has_fields(again, {{"host_pid", second.process().pid()}, {"attempt", 1}}));
-  wait_until_unready(first, {"work", "NOPERM"});
-  redis().call({"ACL", "SETUSER", "first", "allchannels"});
+  wait_until_unready(first, {"work", "is waiting for Redis"});
+  redis().call({"ACL", "SETUSER", "first", "allchannels", "+@all"});
   wait_until_ready(first);
   probe().open_gate("release");
   wait_for_queue({{"done", 1}, {"failed", 0}, {"running", 0}});
+}
+
+TEST_F(Stalls, AClaimThatGotNoAnswerDoesNotHoldUpAStop) {
+  redis().call({"ACL", "SETUSER", "first", "on", ">secret", "~*", "&*", "+@all"});
+  configure({{"shutdown", "1h"}, {"redis", "redis://first:secret@" + redis().address()}});
+  const Host& host = start_host();
+  redis().call({"ACL", "SETUSER", "first", "-evalsha", "-eval"});
+  redis().call({"PUBLISH", "{jobdock}:bell:work", ""});
+  host.wait_for_words({"work", "is waiting"});
+
+  EXPECT_TRUE(exits(host.stop(), 0));
+}
+
+TEST_F(Stalls, AQueueWhoseChannelIsRefusedStopsNoOther) {
+  json bindings;
+  for (const std::string& number : numbers(6)) bindings["queues"]["q" + number] = json::object();
+  configure_events(bindings);
+  redis().call({"ACL", "SETUSER", "first", "on", ">secret", "~*", "&*", "+@all"});
+  configure({{"redis", "redis://first:secret@" + redis().address()}});
+  const Host& host = start_host();
+
+  redis().call({"ACL", "SETUSER", "first", "resetchannels", "&{jobdock}:bell:work"});
+
+  for (const std::string& number : numbers(6)) host.wait_for_words({"q" + number, "NOPERM"});
+  run_one();
+  for (const std::string& line : lines_of(host.log()))
+    EXPECT_FALSE(mentions(line, {R"(\"work\")", "NOPERM"}));
+}
+
+TEST_F(Stalls, ATimeoutIsKeptWhileRedisGivesNoAnswer) {
+  configure({{"lease", "1h"}});
+  configure_events(R"({"jobs": {"Probe": {"timeout": "1s"}}})"_json);
+  const Host& host = start_host();
+  const pid_t worker = run_one("Probe", R"({"do": "hang"})").at("worker_pid");
+
+  // The notification makes the pool ask, and a script is a write.
+  RedisClient client(redis().address());
+  client.call({"MULTI"});
+  client.call({"PUBLISH", "{jobdock}:bell:work", ""});
+  client.call({"CLIENT", "PAUSE", "60000", "WRITE"});
+  client.call({"EXEC"});
+
+  wait_until("the worker process is killed", [&] { return !is_alive(worker); });
+  EXPECT_FALSE(mentions(host.log(), {"is waiting"})) << "the pool has waited for its call to time out";
+  client.call({"CLIENT", "UNPAUSE"});
+  wait_for_queue({{"failed", 1}, {"running", 0}});
 }
 
 TEST_F(Stalls, ALostLeaseEndsItsWorkerThoughNothingElseWakesThePool) {

@@ -3,6 +3,7 @@
 #include <future>
 #include <jobdock/client.hpp>
 
+#include "intake/combining_sender.hpp"
 #include "intake/retry/retry.hpp"
 #include "intake/sources/inbox.hpp"
 #include "intake/sources/outbox.hpp"
@@ -10,6 +11,7 @@
 #include "store/queues.hpp"
 #include "store/status.hpp"
 #include "support/assertions.hpp"
+#include "support/tcp_proxy.hpp"
 #include "unit/servers.hpp"
 #include "unit/thrown.hpp"
 
@@ -91,6 +93,38 @@ TEST_F(Producing, MatchesWhenByValueAndNotBySpelling) {
     EXPECT_THAT(read_status(redis, "Paid", receipt.id),
                 testing::Contains(testing::Field(&ListenerStatus::state, State::skipped)));
   }
+}
+
+TEST_F(Producing, ThreadsShareTripsAndEachGetsItsOwnAnswer) {
+  constexpr int threads = 32;
+  constexpr int each = 10;
+  const test::TcpProxy far(server.address(), Millis(5));
+  Redis far_redis(parse_redis_url("redis://" + far.address(), {}), "jobdock");
+  Producer far_producer(far_redis);
+  CombiningSender sender(far_producer);
+  sender.send(paid("{}", "repeat"));
+  redis.command({"CONFIG", "RESETSTAT"});
+
+  const auto send_some = [&](int thread) {
+    for (int number = 0; number < each; ++number) {
+      const std::string id = cat(thread, "-", number);
+      const Receipt receipt = sender.send(paid("{}", id));
+      EXPECT_EQ(receipt.id, id);
+      EXPECT_FALSE(receipt.duplicate);
+    }
+    EXPECT_TRUE(sender.send(paid("{}", "repeat")).duplicate);
+    EXPECT_THROW(sender.send({.event = "Unknown", .data = "{}"}), Unroutable);
+  };
+  {
+    std::vector<std::jthread> senders;
+    for (int thread = 0; thread < threads; ++thread) senders.emplace_back(send_some, thread);
+  }
+
+  EXPECT_THAT(list("waiting:mail"), SizeIs(threads * each + 1));
+  // enqueue.lua calls it once.
+  const std::string calls = "cmdstat_setnx:calls=";
+  const std::string statistics = redis.command({"INFO", "commandstats"}).text;
+  EXPECT_LT(std::stoi(statistics.substr(statistics.find(calls) + calls.size())), threads * each);
 }
 
 TEST_F(Producing, AddsTheListenersDelayToTheMessages) {

@@ -4,9 +4,9 @@
 #include "deploy/proposal.hpp"
 #include "model/failure.hpp"
 #include "model/wire.hpp"
+#include "pool/dispatch/autoscaler.hpp"
+#include "pool/dispatch/held_job.hpp"
 #include "pool/dispatch/job_policy.hpp"
-#include "pool/held_job.hpp"
-#include "pool/workers/autoscaler.hpp"
 #include "unit/property.hpp"
 
 namespace jobdock::runner {

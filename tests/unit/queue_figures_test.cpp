@@ -3,11 +3,11 @@
 
 #include "store/leases.hpp"
 #include "store/monitor_lead.hpp"
-#include "store/queue_session.hpp"
 #include "store/queues.hpp"
 #include "store/scripts.hpp"
 #include "support/wait.hpp"
 #include "unit/property.hpp"
+#include "unit/queue_session.hpp"
 #include "unit/servers.hpp"
 
 namespace jobdock::runner {
@@ -33,12 +33,13 @@ class Figures : public WithRedis {
 
   // Ends the first jobs of "q" in this way.
   void end(size_t count, Ack ending) {
-    const Claim claim = host.exchange({}, {.count = count});
-    AckList batch;
+    const auto claim = host.exchange({}, {.count = count});
     ending.payload = encode_body(Record());
-    for (size_t at = 0; at < claim.records.size(); ++at) {
-      ending.token = claim.first_token + at;
-      batch.add(ending);
+    std::vector<Ack> acks(claim.records.size(), ending);
+    AckList batch;
+    for (Token token = claim.first_token; Ack & ack : acks) {
+      ack.token = token++;
+      batch.add(ack);
     }
     host.exchange(batch, {});
   }

@@ -6,12 +6,12 @@
 #include "store/enqueue.hpp"
 #include "store/leases.hpp"
 #include "store/published_routes.hpp"
-#include "store/queue_session.hpp"
 #include "store/queues.hpp"
 #include "store/server_checks.hpp"
 #include "store/status.hpp"
 #include "support/assertions.hpp"
 #include "unit/property.hpp"
+#include "unit/queue_session.hpp"
 #include "unit/servers.hpp"
 #include "unit/thrown.hpp"
 
@@ -53,7 +53,9 @@ class Store : public WithRedis {
     std::move(acks).submit(redis, {});
   }
 
-  static Claim claim(QueueSession& host, size_t count) { return host.exchange({}, {.count = count}); }
+  static QueueSession::Claimed claim(QueueSession& host, size_t count) {
+    return host.exchange({}, {.count = count});
+  }
 
   static void acknowledge(QueueSession& host, const std::vector<Ack>& list) {
     AckList acks;
@@ -82,13 +84,14 @@ class Store : public WithRedis {
 TEST_F(Store, HandsOutAndSettlesMoreJobsThanLuaCanUnpack) {
   const Strings all = numbers(9000);
   enqueue(all);
-  const Claim taken = claim(a, 10'000);
+  const auto taken = claim(a, 10'000);
   EXPECT_EQ(data_of(taken.records), all);
   EXPECT_TRUE(taken.exhausted);
   EXPECT_EQ(figures().running, 9000);
 
   std::vector<Ack> acks(all.size());
-  for (size_t at = 0; at < all.size(); ++at) acks[at].token = taken.first_token + at;
+  const Record record;
+  for (size_t at = 0; at < all.size(); ++at) acks[at] = {.token = taken.first_token + at, .record = &record};
   acknowledge(a, acks);
   EXPECT_EQ(figures().done, 9000);
   EXPECT_EQ(figures().unfinished(), 0);
@@ -121,15 +124,16 @@ TEST_F(Store, KeepsTheOrderAndIndexesOfPlainJobsAmongEvents) {
 
 TEST_F(Store, GivesJobsBackBeforeItClaimsEvenTheFirstTime) {
   enqueue(numbers(2));
+  const Ack back{.kind = Kind::back, .token = claim(a, 1).first_token};
   AckList acks;
-  acks.add({.kind = Kind::back, .token = claim(a, 1).first_token});
+  acks.add(back);
   EXPECT_EQ(data_of(a.exchange(acks, {.count = 2}).records), numbers(2));
 }
 
 TEST_F(Store, BoundsAStepInBytes) {
   const Strings large(20, std::string(1 << 20, 'x'));
   enqueue(large);
-  const Claim taken = claim(a, 1000);
+  const auto taken = claim(a, 1000);
   EXPECT_THAT(taken.records, SizeIs(1));
   EXPECT_FALSE(taken.exhausted);
   push("inbox", large);
@@ -223,7 +227,7 @@ TEST_F(Store, PromotesDelayedJobsInShortStepsAndInTheirOrder) {
   EXPECT_EQ(claim(a, 0).next_due, 0ms);
   EXPECT_THAT(waiting_data("q"), SizeIs(250));
   for (int step = 0; step < 3; ++step) claim(a, 0);
-  const Claim taken = claim(a, 2000);
+  const auto taken = claim(a, 2000);
   EXPECT_EQ(data_of(taken.records), numbers(1200));
   EXPECT_GT(taken.next_due, 50min);
 }
@@ -254,7 +258,8 @@ TEST_F(Store, KeepsAParkedJobForAHostThatCanRunIt) {
   acknowledge(a, {{.kind = Kind::parked, .token = claim(a, 1).first_token, .payload = "J"}});
   EXPECT_EQ(figures().waiting, 3);
   EXPECT_THAT(data_of(claim(a, 1).records), ElementsAre("1"));
-  EXPECT_THAT(data_of(b.exchange({}, {.count = 5, .runnable = {"K", "J"}}).records), ElementsAre("0", "2"));
+  EXPECT_THAT(data_of(b.exchange({}, {.count = 5, .runnable = Strings{"K", "J"}}).records),
+              ElementsAre("0", "2"));
   EXPECT_THAT(keys("park*"), IsEmpty());
 }
 
@@ -395,7 +400,7 @@ void StoreProperty::try_one_history() {
     if (action < 4) {
       enqueue({waiting.emplace_back(cat(sent++))});
     } else if (action < 6) {
-      const Claim taken = claim(a, any_number(0, 4));
+      const auto taken = claim(a, any_number(0, 4));
       for (size_t at = 0; at < taken.records.size(); ++at, waiting.pop_front()) {
         RC_ASSERT(data_of(taken.records)[at] == waiting.at(0));
         held.emplace_back(taken.first_token + at, waiting.front());

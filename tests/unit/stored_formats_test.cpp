@@ -7,9 +7,9 @@
 #include "sql/outbox.hpp"
 #include "store/enqueue.hpp"
 #include "store/leases.hpp"
-#include "store/queue_session.hpp"
 #include "store/queues.hpp"
 #include "store/status.hpp"
+#include "unit/queue_session.hpp"
 #include "unit/servers.hpp"
 
 namespace jobdock::runner {

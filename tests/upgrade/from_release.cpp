@@ -13,7 +13,9 @@
 #include "chaos/load.hpp"
 #include "chaos/plan.hpp"
 #include "chaos/site.hpp"
+#include "store/format_level.hpp"
 #include "support/assertions.hpp"
+#include "unit/thrown.hpp"
 #include "upgrade/stored_state.hpp"
 
 namespace jobdock::test {
@@ -211,6 +213,35 @@ TEST_F(RunningRelease, HasItsHostsReplacedOneAtATimeAndLosesNoJob) {
   const chaos::Verdict verdict = chaos::check(history, std::chrono::seconds(1));
   std::cout << verdict;
   EXPECT_TRUE(verdict.passed());
+}
+
+TEST_F(RunningRelease, KeepsNewFormatsOutUntilItsHostsAreGoneAndItsProducersGoOn) {
+  runner::Redis redis(runner::parse_redis_url(site.redis().url(), {}), "jobdock");
+  for (size_t index = 0; index < Site::host_count; ++index) {
+    const std::string name = "(pid " + std::to_string(site.host(index).pid()) + ")";
+    EXPECT_TRUE(
+        mentions(runner::thrown<runner::BadInput>([&] { runner::raise_format_level(redis); }), {name}));
+    site.stop_host(index);
+    site.replace_host(index, today);
+    site.wait_until_ready();
+  }
+  runner::raise_format_level(redis);
+
+  const json routes = site.redis().call({"HGETALL", "{jobdock}:routes"});
+  const TempFolder other;
+  write_file(other / "jobdock.json", json{{"redis", site.redis().url()}, {"data", "var"}}.dump());
+  write_file(other / "events.json", R"({"queues": {"work": {}}})");
+  create_directory(other / "plugins");
+  const ChildProcess late({.arguments = {site.setup().program, "run", "--config", other.path()}});
+  wait_until("the release's host is refused", [&] { return mentions(late.err(), {"WRONGTYPE"}); });
+  let_each_producer_send();
+
+  EXPECT_EQ(site.jobdock({"host", "list", "--json"}).json().size(), Site::host_count);
+  EXPECT_EQ(site.redis().call({"HGETALL", "{jobdock}:routes"}), routes);
+  site.jobdock({"queue", "resume", "aside"});
+  finish();
+  const chaos::Verdict verdict = chaos::check(history, std::chrono::seconds(1));
+  EXPECT_TRUE(verdict.passed()) << verdict;
 }
 
 }  // namespace

@@ -24,25 +24,24 @@ std::string scoped_key_of(const Record& job, bool per_job, std::string_view key)
 
 }  // namespace
 
-HeldJobs ClaimFilter::filter(Claim claim, QueueSession& session, Instant now) {
-  HeldJobs claimed;
-  for (Token token = claim.first_token; std::string & bytes : claim.records)
-    claimed.emplace_back(token++, std::move(bytes));
-
+HeldJobs ClaimFilter::filter(HeldJobs claimed) {
   HeldJobs runnable;
+  bool needs_keys = false;
   while (!claimed.empty()) {
-    if (read(claimed) && choose_handler(claimed, now) && check_runnable(claimed))
-      transfer(claimed, claimed.begin(), runnable);
+    if (!read(claimed) || !choose_handler(claimed) || !check_runnable(claimed)) continue;
+    needs_keys |= !claimed.front().scoped_key.empty();
+    transfer(claimed, claimed.begin(), runnable);
   }
-  return acquire_keys(std::move(runnable), session, claim.now_ms);
+  if (needs_keys) awaiting_keys_.splice(awaiting_keys_.end(), runnable);
+  return runnable;
 }
 
-HeldJobs ClaimFilter::choose_handlers(HeldJobs jobs, Instant now) {
-  HeldJobs assigned;
+HeldJobs ClaimFilter::choose_handlers(HeldJobs jobs) {
+  HeldJobs runnable;
   while (!jobs.empty()) {
-    if (choose_handler(jobs, now)) transfer(jobs, jobs.begin(), assigned);
+    if (choose_handler(jobs)) transfer(jobs, jobs.begin(), runnable);
   }
-  return assigned;
+  return runnable;
 }
 
 bool ClaimFilter::read(HeldJobs& jobs) {
@@ -63,8 +62,8 @@ bool ClaimFilter::read(HeldJobs& jobs) {
   }
 }
 
-bool ClaimFilter::choose_handler(HeldJobs& jobs, Instant now) {
-  if (supervisor_.choose_handler(jobs.front(), now)) return !jobs.front().record.shadow || allow_shadow(jobs);
+bool ClaimFilter::choose_handler(HeldJobs& jobs) {
+  if (handlers_.choose(jobs.front())) return !jobs.front().record.shadow || allow_shadow(jobs);
   const std::string_view name = jobs.front().record.job;
   if (reported_.size() >= max_reported) reported_.clear();
   if (reported_.emplace(name).second) {
@@ -108,19 +107,21 @@ bool ClaimFilter::check_runnable(HeldJobs& jobs) {
   return false;
 }
 
-HeldJobs ClaimFilter::acquire_keys(HeldJobs jobs, QueueSession& session, int64_t now_ms) {
-  std::vector<std::pair<Token, std::string>> keys;
-  for (const HeldJob& job : jobs) {
-    if (!job.scoped_key.empty()) keys.emplace_back(job.token, job.scoped_key);
+std::vector<KeyRequest> ClaimFilter::key_requests() const {
+  std::vector<KeyRequest> requests;
+  for (const HeldJob& job : awaiting_keys_) {
+    if (!job.scoped_key.empty()) requests.push_back({job.token, job.scoped_key});
   }
-  if (keys.empty()) return jobs;
+  return requests;
+}
 
-  const std::vector<KeyState> states = session.acquire_keys(keys);
+HeldJobs ClaimFilter::apply_keys(std::span<const KeyState> states, int64_t now_ms) {
+  HeldJobs jobs = take_all();
   HeldJobs acquired;
   Log::Lines lines(context_.log);
   for (size_t next = 0; !jobs.empty();) {
     const HeldJob& job = jobs.front();
-    const KeyState state = job.scoped_key.empty() ? KeyState::acquired : states.at(next++);
+    const KeyState state = job.scoped_key.empty() ? KeyState::acquired : states[next++];
     if (state == KeyState::acquired) {
       transfer(jobs, jobs.begin(), acquired);
     } else if (state == KeyState::busy) {

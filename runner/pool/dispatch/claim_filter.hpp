@@ -1,34 +1,43 @@
 // Decides which of the jobs that a pool holds may run, and closes the others.
 #pragma once
 
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pool/dispatch/handlers.hpp"
 #include "pool/dispatch/pending_acks.hpp"
-#include "pool/workers/supervisor.hpp"
-#include "store/queue_session.hpp"
+#include "store/queue_request.hpp"
 
 namespace jobdock::runner {
 
 class ClaimFilter {
  public:
-  ClaimFilter(const PoolContext& context, Supervisor& supervisor, PendingAcks& acks)
-      : context_(context), supervisor_(supervisor), acks_(acks) {}
+  ClaimFilter(const QueueContext& context, Handlers& handlers, PendingAcks& acks)
+      : context_(context), handlers_(handlers), acks_(acks) {}
 
-  // Returns the claimed jobs that may run, each with its idempotency key taken. Throws as `session` does.
-  HeldJobs filter(Claim claim, QueueSession& session, Instant now);
+  // Returns those that may run. If any needs an idempotency key, all stay here instead, to keep their order.
+  HeldJobs filter(HeldJobs claimed);
   // Returns those that the current plan can run, and parks the rest.
-  HeldJobs choose_handlers(HeldJobs jobs, Instant now);
+  HeldJobs choose_handlers(HeldJobs jobs);
+
+  // The jobs that stay here; the keys to ask for; and, given the answers, those of the jobs that may run.
+  size_t size() const { return awaiting_keys_.size(); }
+  std::vector<KeyRequest> key_requests() const;
+  HeldJobs apply_keys(std::span<const KeyState> states, int64_t now_ms);
+  HeldJobs take_all() { return std::exchange(awaiting_keys_, {}); }
 
  private:
   // These look at the first of `jobs`, and move it to the pending acks if they return false.
   bool read(HeldJobs& jobs);
-  bool choose_handler(HeldJobs& jobs, Instant now);
+  bool choose_handler(HeldJobs& jobs);
   bool allow_shadow(HeldJobs& jobs);
   bool check_runnable(HeldJobs& jobs);
 
-  HeldJobs acquire_keys(HeldJobs jobs, QueueSession& session, int64_t now_ms);
-
-  const PoolContext& context_;
-  Supervisor& supervisor_;
+  const QueueContext& context_;
+  Handlers& handlers_;
   PendingAcks& acks_;
+  HeldJobs awaiting_keys_;
   Names reported_;  // the jobs whose parking was logged
 };
 

@@ -1,221 +1,88 @@
 #include "pool/dispatch/dispatcher.hpp"
 
 #include <algorithm>
-#include <array>
-
-#include "model/errors.hpp"
-#include "pool/dispatch/job_policy.hpp"
+#include <utility>
 
 namespace jobdock::runner {
 namespace {
 
-// After the drain's deadline: for killed processes to end, and for their jobs to go back.
-constexpr Millis drain_overtime = std::chrono::seconds(1);
 // Redis serves nobody else during a claim, which takes it a few microseconds a job.
 constexpr size_t max_claim_jobs = 500;
 
-bool is_failure(const Outcome& outcome) {
-  return outcome.kind == Outcome::Kind::retry || outcome.kind == Outcome::Kind::fail;
-}
-
-Attempts::Result result_of(Ack::Kind ack, Outcome::Kind outcome) {
-  if (ack == Ack::Kind::done) return Attempts::done;
-  if (ack == Ack::Kind::discarded) return Attempts::discarded;
-  if (ack == Ack::Kind::failed) return Attempts::failed;
-  return outcome == Outcome::Kind::postpone ? Attempts::postponed : Attempts::retried;
-}
-
 }  // namespace
 
-bool Dispatcher::is_drained(Instant now) const {
-  return is_draining() &&
-         ((!supervisor_.has_processes() && acks_.empty()) || now >= drain_deadline_ + drain_overtime);
+void Dispatcher::use_plan(const QueueConfig& config, JobKinds kinds) {
+  config_ = config;
+  autoscaler_.limit(config.workers, config.most_workers);
+  handlers_.use(std::move(kinds));
 }
 
-std::string Dispatcher::stall_reason(Instant now) const {
-  if (is_serving(now)) return supervisor_.stall_reason(now);
-  return fetcher_.error().empty() ? "is waiting for Redis" : "is waiting for Redis: " + fetcher_.error();
+void Dispatcher::drain(Instant deadline) {
+  drain_deadline_ = std::min(drain_deadline_, deadline);
+  if (is_draining()) handlers_.use({});
 }
 
-void Dispatcher::prepare_wait(Poller& poller) const {
-  const Instant now = Clock::now();
-  supervisor_.prepare_wait(poller);
-  if (is_draining())
-    poller.wake_by(now < drain_deadline_ ? drain_deadline_ : drain_deadline_ + drain_overtime);
-  if (!supervisor_.has_plan() || awaits_lost_jobs_) return;
-
-  fetcher_.prepare_wait(poller, jobs_wanted(false, now) > 0);
-  poller.wake_by(supervisor_.autoscaler().next_decision());
-  if (fetcher_.is_open() && !acks_.empty()) poller.wake_by(now);
-  if (may_start_jobs(now)) poller.wake_by(free_workers() == 0 ? ready_.stale_at() : ready_.next_batch_due());
-  // So that a host that was frozen learns at once whether its running jobs are still its own.
-  if (context_.lease.is_valid(now) && supervisor_.busy_workers() > 0)
-    poller.wake_by(context_.lease.deadline().get());
+void Dispatcher::on_report(WorkerReport report, Instant now) {
+  freed_a_worker_ |= report.freed_a_worker;
+  for (const Token token : report.long_running) acks_.mark_running(token);
+  outcomes_.conclude(report, now, fetcher_.time_ms(now));
+  keep_ready(std::move(report.unfinished), now);
 }
 
-void Dispatcher::turn(const Poller& poller) {
-  Instant now = Clock::now();
-  ReturnedJobs returned;
-  supervisor_.update(poller, now, returned);
-  if (is_draining()) supervisor_.retire();
-  if (now >= drain_deadline_)
-    supervisor_.kill_busy("the host is stopping, and its \"shutdown\" time is over");
-  supervisor_.maintain(now);
-  if (!supervisor_.has_plan()) return;
-
-  // Workers get their next assignment before Redis hears of their last, so that they work during the
-  // exchange.
-  const bool freed_a_worker = returned.freed_a_worker;
-  receive(std::move(returned), now);
-  if (fetcher_.is_outdated()) abandon_lease();
-  assign(now);
-  call_redis(poller, freed_a_worker);
-
-  now = Clock::now();
-  supervisor_.maintain(now);
-  assign(now);
-  autoscale(now);
-}
-
-void Dispatcher::receive(ReturnedJobs returned, Instant now) {
-  for (const Token token : returned.long_running) acks_.mark_running(token);
-  while (!returned.ended.empty()) conclude(returned.ended, returned.unfinished, now);
-  if (awaits_lost_jobs_) {
-    acks_.refuse_all();
-    awaits_lost_jobs_ = supervisor_.busy_workers() > 0;
-    return;
-  }
-  // The plan, or the health of a plugin's workers, may have changed since their handlers were chosen.
-  for (HeldJobs& jobs : std::array{std::move(returned.unfinished), ready_.take_all()}) {
-    if (is_draining()) {
-      acks_.give_back(std::move(jobs));
-    } else {
-      ready_.add(filter_.choose_handlers(std::move(jobs), now), now);
-    }
+void Dispatcher::on_reply(QueueReply reply, Instant now) {
+  switch (reply.kind) {
+    case QueueReply::Kind::opened: return reconcile(reply.held);
+    case QueueReply::Kind::exchanged: return receive(reply, now);
+    case QueueReply::Kind::interrupted: return fetcher_.on_interrupted(reply.error, now);
+    case QueueReply::Kind::lease_lost: fetcher_.on_interrupted("", now); return abandon_lease();
   }
 }
 
-// Takes the first job of `ended`.
-void Dispatcher::conclude(HeldJobs& ended, HeldJobs& again, Instant now) {
-  HeldJob& job = ended.front();
-  const PluginVersion& version = *job.target().version;
-  const bool failed = is_failure(*job.outcome);
-  // A service manager may signal every process of the host, a handler's programs included.
-  if (failed && job.was_signalled) {
-    Log::Lines lines(context_.log);
-    log_interruption(lines, context_.queue, job.record,
-                     "it was signalled to stop, and then said: " + job.outcome->text);
-    return transfer(ended, ended.begin(), again);
-  }
-  version.stats.add_run(job.run_time, failed);
-  job.kind->estimate.observe(job.run_time);
-  estimate_.observe(job.run_time);
-
-  if (failed && job.on_canary && job.kind->active) {
-    Log::Lines lines(context_.log);
-    log_job(lines, Severity::warn, "job runs again on the old version, as the canary failed it",
-            context_.queue, job.record, {{"error", job.outcome->text}});
-    job.failed_on_canary = true;
-    transfer(ended, ended.begin(), again);
-    return;
-  }
-  const double chance =
-      job.outcome->kind == Outcome::Kind::done ? 0 : std::uniform_real_distribution()(random_);
-  const Outcome::Kind outcome = job.outcome->kind;
-  const int64_t now_ms = fetcher_.time_ms(now);
-  Ack ack = ack_for_attempt(job.record, std::move(*job.outcome),
-                            {job.kind->config, context_.queue, version.manifest.version, now_ms, chance});
-  const Nanos wait_time = std::clamp(Millis(now_ms - job.record.due_ms), Millis(0), max_duration) -
-                          (now - std::min(job.started, now));
-  counters_.of(job.record).count(result_of(ack.kind, outcome), std::max(wait_time, Nanos(0)), job.run_time);
-  acks_.add(ended, std::move(ack));
+// The plan, or the health of a plugin's workers, may have changed since handlers were chosen.
+void Dispatcher::refresh_handlers(Instant now) {
+  if (is_draining() || !handlers_.refresh(now)) return;
+  ready_.add(filter_.choose_handlers(ready_.take_all()), now);
+  fetcher_.check_soon();  // for parked jobs
 }
 
-void Dispatcher::assign(Instant now) {
-  if (is_draining() || fetcher_.is_paused()) {
-    ReturnedJobs taken;
-    supervisor_.each_slot([&](WorkerSlot& slot) { slot.take_back(taken); });
-    if (!awaits_lost_jobs_) acks_.give_back(std::move(taken.unfinished));
-    acks_.give_back(ready_.take_all());
-  }
-  if (!may_start_jobs(now)) return;
-  ready_.assign({.free_workers = free_workers(),
-                 .in_order = supervisor_.workers() == 1,
-                 .more_coming = fetcher_.has_jobs(now)},
-                now);
-  if (free_workers() == 0) acks_.give_back(ready_.take_stale(now));
+void Dispatcher::keep_ready(HeldJobs jobs, Instant now) {
+  if (jobs.empty() || awaits_lost_jobs_) return;
+  if (is_draining()) return acks_.give_back(std::move(jobs));
+  refresh_handlers(now);
+  ready_.add(filter_.choose_handlers(std::move(jobs)), now);
 }
 
-void Dispatcher::autoscale(Instant now) {
-  const int before = supervisor_.workers();
-  const bool lacks_workers = may_start_jobs(now) && free_workers() == 0;
-  const int64_t ready =
-      static_cast<int64_t>(ready_.size()) + (fetcher_.has_jobs(now) ? fetcher_.waiting() : 0);
-  // Other hosts may have taken what was waiting, of which Redis sends no notification.
-  if (now >= supervisor_.autoscaler().next_decision()) fetcher_.check_soon();
-  supervisor_.autoscaler().observe(
-      {supervisor_.busy_workers(), lacks_workers ? ready : 0, Millis(fetcher_.time_ms(now) - last_due_ms_)},
-      now);
-  if (supervisor_.workers() == before) return;
-  context_.log.info("queue scaled", {{"queue", context_.queue}, {"workers", supervisor_.workers()}});
-  supervisor_.maintain(now);
-}
+void Dispatcher::receive(QueueReply& reply, Instant now) {
+  const Claim& claim = reply.claim;
+  HeldJobs claimed = fetcher_.on_exchanged(reply.claim, reply.is_subscribed, now);
+  acks_.confirm();
+  autoscaler_.fix_at(std::min(claim.workers, max_workers));
+  if (awaits_lost_jobs_) return;
 
-// An assignment for each free worker. While those keep ending, the jobs for the next few milliseconds are
-// also claimed `in_advance`: none, if a few workers run slow jobs.
-size_t Dispatcher::jobs_wanted(bool in_advance, Instant now) const {
-  if (!may_start_jobs(now) || ready_.is_full()) return 0;
-  size_t enough = free_workers();
-  if (supervisor_.config().start_interval == Nanos(0)) {
-    const size_t ahead = in_advance ? estimate_.throughput(supervisor_.workers()) : 0;
-    enough = std::min(enough * estimate_.assignment_size() + ahead, max_assigned_jobs);
+  HeldJobs with_keys = reply.keys.empty() ? HeldJobs() : filter_.apply_keys(reply.keys, claim.now_ms);
+  // None may overtake the older jobs that are about to go back.
+  if (is_draining() || acks_.gives_back()) {
+    acks_.give_back(std::move(with_keys));
+    return acks_.give_back(std::move(claimed));
   }
-  return std::min(std::max(enough - std::min(enough, ready_.size()), ready_.missing()), max_claim_jobs);
-}
-
-void Dispatcher::call_redis(const Poller& poller, bool in_advance) {
-  try {
-    fetcher_.update(poller);
-    if (!fetcher_.is_open() && !awaits_lost_jobs_ && fetcher_.can_open(Clock::now())) reconcile();
-    if (fetcher_.is_open()) exchange(in_advance);
-  } catch (const Outage& error) {
-    fetcher_.interrupt(error.what(), Clock::now());
-  } catch (const LeaseLost&) {
-    abandon_lease();
-  }
-}
-
-void Dispatcher::exchange(bool in_advance) {
-  const Instant now = Clock::now();
-  ClaimRequest request{.start_interval = supervisor_.config().start_interval,
-                       .runnable = supervisor_.runnable(now)};
-  if (!std::ranges::equal(request.runnable, runnable_)) {
-    // Parked jobs may have become runnable.
-    runnable_.assign(request.runnable.begin(), request.runnable.end());
-    fetcher_.check_soon();
-  }
-  const size_t wanted = jobs_wanted(in_advance, now);
-  if (acks_.empty() && !fetcher_.must_check(now) && (wanted == 0 || !fetcher_.has_jobs(now))) return;
-
-  const PendingAcks::Page page = acks_.next_page();
-  request.count = page.is_last ? wanted : 0;
-  is_claiming_ = request.count > 0;
-  Claim claim = fetcher_.exchange(page.acks, request);
-  acks_.confirm(page);
-  supervisor_.scale(claim.workers);
-  HeldJobs runnable = filter_.filter(std::move(claim), fetcher_.session(), now);
+  if (!with_keys.empty()) last_due_ms_ = with_keys.back().record.due_ms;
+  keep_ready(std::move(with_keys), now);
+  refresh_handlers(now);
+  HeldJobs runnable = filter_.filter(std::move(claimed));
   if (!runnable.empty()) last_due_ms_ = runnable.back().record.due_ms;
-  ready_.add(std::move(runnable), Clock::now());
-  is_claiming_ = false;
+  ready_.add(std::move(runnable), now);
 }
 
-// Nobody knows what the last call before an outage did. All that Redis holds for us goes back, but for the
-// jobs that have started.
-void Dispatcher::reconcile() {
-  const std::vector<Token> held = fetcher_.open();
+// Nobody knows what the last request before an outage did. All that Redis holds for us goes back, but for the
+// jobs that workers have, or have ended.
+void Dispatcher::reconcile(const std::vector<Token>& held) {
+  fetcher_.on_opened(held);
+  if (awaits_lost_jobs_) return;
   ready_.take_all();
+  filter_.take_all();
+  acks_.doubt(fetcher_.next_token());
   std::vector<Token> known;
-  supervisor_.each_slot([&](const WorkerSlot& slot) { slot.list_tokens(known); });
+  workers_.list_tokens(known);
   acks_.list_tokens(known);
   std::ranges::sort(known);
   for (const Token token : held) {
@@ -223,13 +90,105 @@ void Dispatcher::reconcile() {
   }
 }
 
-// Other hosts have the jobs by now.
+// Other hosts have the jobs by now, or soon will.
 void Dispatcher::abandon_lease() {
   fetcher_.forget_lease();
   ready_.take_all();
-  acks_.refuse_all();
-  supervisor_.kill_busy("the lease was lost");
-  awaits_lost_jobs_ = supervisor_.busy_workers() > 0;
+  filter_.take_all();
+  workers_.kill_busy("the lease was lost");
+  awaits_lost_jobs_ = true;
+}
+
+std::optional<QueueRequest> Dispatcher::decide(Instant now) {
+  if (now >= drain_deadline_) workers_.kill_busy("the host is stopping, and its \"shutdown\" time is over");
+  if (!config_) return std::nullopt;
+  if (fetcher_.is_outdated()) abandon_lease();
+  if (awaits_lost_jobs_) {
+    if (fetcher_.is_asking()) return std::nullopt;
+    acks_.refuse_all();
+    if (workers_.busy() > 0) return std::nullopt;
+    awaits_lost_jobs_ = false;
+  }
+
+  // Workers get their next assignment before Redis hears of their last, so that they work meanwhile.
+  assign(now);
+  autoscale(now);
+  return next_request(now);
+}
+
+Instant Dispatcher::next_decision(Instant now) const {
+  Instant next = now < drain_deadline_ ? drain_deadline_ : never;
+  if (!config_ || awaits_lost_jobs_) return next;
+  next = std::min({next, fetcher_.next_request(jobs_wanted(now) > 0, now), autoscaler_.next_decision()});
+  if (may_start_jobs(now))
+    next = std::min(next, free_workers() == 0 ? ready_.stale_at() : ready_.next_batch_due());
+  // So that a host that was frozen learns at once whether its running jobs are still its own.
+  if (now < fetcher_.lease_deadline() && workers_.busy() > 0)
+    next = std::min(next, fetcher_.lease_deadline());
+  return next;
+}
+
+void Dispatcher::assign(Instant now) {
+  refresh_handlers(now);
+  if (is_draining() || fetcher_.is_paused()) {
+    acks_.give_back(workers_.take_back());
+    acks_.give_back(ready_.take_all());
+  }
+  if (!may_start_jobs(now)) return;
+  ready_.assign({.free_workers = free_workers(),
+                 .in_order = autoscaler_.workers() == 1,
+                 .more_coming = fetcher_.has_jobs(now) || filter_.size() > 0},
+                now);
+  if (free_workers() == 0) acks_.give_back(ready_.take_stale(now));
+}
+
+std::optional<QueueRequest> Dispatcher::next_request(Instant now) {
+  if (fetcher_.can_open(now)) return fetcher_.open(now);
+  if (!fetcher_.is_open() || fetcher_.is_asking()) return std::nullopt;
+  if (acks_.gives_back()) acks_.give_back(filter_.take_all());
+  const size_t wanted = jobs_wanted(now);
+  freed_a_worker_ = false;
+  const bool has_work = !acks_.empty() || filter_.size() > 0 || (wanted > 0 && fetcher_.has_jobs(now));
+  if (!has_work && !fetcher_.must_check(now)) return std::nullopt;
+
+  // Keys and jobs are asked for only behind all acks, which may free a key or give older jobs back.
+  AckList acks = acks_.send();
+  const bool is_last = acks_.has_sent_all();
+  QueueRequest request = fetcher_.exchange({.count = is_last ? wanted : 0,
+                                            .start_interval = config_->start_interval,
+                                            .runnable = handlers_.runnable()},
+                                           now);
+  request.acks = std::move(acks);
+  if (is_last) request.keys = filter_.key_requests();
+  return request;
+}
+
+// An assignment for each free worker. While those keep ending, the jobs that they will need before the
+// reply after next are also claimed: none, if a few workers run slow jobs and Redis is near.
+size_t Dispatcher::jobs_wanted(Instant now) const {
+  if (!may_start_jobs(now) || ready_.is_full()) return 0;
+  size_t enough = free_workers();
+  if (config_->start_interval == Nanos(0)) {
+    const RunTimeEstimate& estimate = outcomes_.estimate();
+    const Nanos trips = fetcher_.round_trip() * (filter_.size() > 0 ? 3 : 2);
+    const size_t ahead = freed_a_worker_ ? estimate.throughput(autoscaler_.workers(), trips) : 0;
+    enough = std::min(enough * estimate.assignment_size() + ahead, max_assigned_jobs);
+  }
+  const size_t for_batches = ready_.missing() - std::min(ready_.missing(), filter_.size());
+  return std::min(std::max(enough - std::min(enough, claimed_jobs()), for_batches), max_claim_jobs);
+}
+
+void Dispatcher::autoscale(Instant now) {
+  const int before = autoscaler_.workers();
+  const bool lacks_workers = may_start_jobs(now) && free_workers() == 0;
+  const int64_t ready =
+      static_cast<int64_t>(claimed_jobs()) + (fetcher_.has_jobs(now) ? fetcher_.waiting() : 0);
+  // Other hosts may have taken what was waiting, of which Redis sends no notification.
+  if (now >= autoscaler_.next_decision()) fetcher_.check_soon();
+  autoscaler_.observe(
+      {workers_.busy(), lacks_workers ? ready : 0, Millis(fetcher_.time_ms(now) - last_due_ms_)}, now);
+  if (autoscaler_.workers() != before)
+    context_.log.info("queue scaled", {{"queue", context_.queue}, {"workers", autoscaler_.workers()}});
 }
 
 }  // namespace jobdock::runner

@@ -1,5 +1,8 @@
 #include "pool/dispatch/fetcher.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "model/text.hpp"
 
 namespace jobdock::runner {
@@ -7,69 +10,81 @@ namespace {
 
 // A connection can die without a sign, and the subscription with it.
 constexpr Millis safety_interval = std::chrono::seconds(5);
-// Without a subscription the queue is polled, and now and then Redis is asked for one again.
+// Without a subscription.
 constexpr Millis poll_interval{100};
-constexpr Millis subscribe_interval = std::chrono::seconds(1);
-constexpr Millis lease_poll_interval{20};
+// After an interruption that is no outage.
+constexpr Millis reopen_pause{20};
 
 }  // namespace
 
-Fetcher::Fetcher(const PoolContext& context)
-    : context_(context), outage_(context.log, "queue " + quote(context.queue)) {}
-
-bool Fetcher::can_open(Instant now) const {
-  return now >= next_open_ && context_.lease.is_valid(now) && context_.lease.id() != lost_lease_;
-}
-
-std::vector<Token> Fetcher::open() {
-  if (!session_) session_.emplace(context_.redis, context_.lease.id(), context_.queue, context_.pools);
-  check_soon();
-  return session_->open();
-}
-
-void Fetcher::interrupt(const std::string& error, Instant now) {
-  if (session_) session_->close();
-  next_open_ = now + outage_.failed(error);
-}
+Fetcher::Fetcher(const QueueContext& context) : outage_(context.log, "queue " + quote(context.queue)) {}
 
 void Fetcher::forget_lease() {
-  lost_lease_ = session_->lease();
-  session_.reset();
+  if (!session_lease_.empty()) lost_lease_ = std::exchange(session_lease_, "");
+  is_open_ = is_claiming_ = false;
 }
 
-void Fetcher::prepare_wait(Poller& poller, bool wants_jobs) const {
-  const Instant now = Clock::now();
-  if (!context_.lease.is_valid(now)) poller.wake_by(now + lease_poll_interval);
-  if (!is_open())
-    return poller.wake_by(can_open(now) ? now : std::max(next_open_, now + lease_poll_interval));
-  if (session_->is_subscribed()) poller.add(session_->subscription_fd());
-  poller.wake_by(next_check_);
-  if (wants_jobs && !exhausted_) poller.wake_by(next_start_);
+Instant Fetcher::opens_at(Instant now) const {
+  const bool has_lease = now < lease_.deadline && lease_.id != lost_lease_;
+  return has_lease && !is_open_ && !is_asking() ? next_open_ : never;
 }
 
-void Fetcher::update(const Poller& poller) {
-  if (!is_open() || !session_->is_subscribed() || !poller.ready(session_->subscription_fd())) return;
-  session_->read_notifications();
+QueueRequest Fetcher::open(Instant now) {
+  // From the clock, because a queue that is removed and added again gets a new session under the same lease.
+  epoch_ =
+      std::max(epoch_ + 1, std::chrono::floor<std::chrono::microseconds>(now.time_since_epoch()).count());
+  session_lease_ = lease_.id;
+  asked_at_ = now;
+  return {.lease = session_lease_, .epoch = epoch_, .opens = true};
+}
+
+QueueRequest Fetcher::exchange(ClaimRequest claim, Instant now) {
+  // The tokens are spent even if the reply is lost.
+  claim.first_token = first_token_ = std::exchange(next_token_, next_token_ + claim.count);
+  is_claiming_ = claim.count > 0;
+  asked_at_ = now;
+  next_check_ = never;  // a notification that comes before the reply still counts
+  return {.lease = session_lease_, .epoch = epoch_, .claim = claim};
+}
+
+void Fetcher::on_opened(std::span<const Token> held) {
+  for (const Token token : held) next_token_ = std::max(next_token_, token + 1);
+  asked_at_ = never;
+  is_open_ = !session_lease_.empty();
+  is_claiming_ = false;
   check_soon();
 }
 
-Claim Fetcher::exchange(const AckList& acks, const ClaimRequest& request) {
-  // Before the claim, so that no notification falls between the two.
-  if (!session_->is_subscribed() && Clock::now() >= next_subscribe_) {
-    next_subscribe_ = Clock::now() + subscribe_interval;
-    session_->subscribe();
-  }
-  Claim claim = session_->exchange(acks, request);
+HeldJobs Fetcher::on_exchanged(Claim& claim, bool is_subscribed, Instant now) {
   outage_.succeeded();
-  exchanged_at_ = Clock::now();
+  const Nanos time = now - std::exchange(asked_at_, never);
+  round_trip_ = round_trip_ ? std::min(time, *round_trip_ + (time - *round_trip_) / 64) : time;
+  is_claiming_ = false;
+  exchanged_at_ = now;
   exchanged_at_ms_ = claim.now_ms;
   paused_ = claim.paused;
   waiting_ = claim.waiting;
   exhausted_ = claim.exhausted;
-  const Millis longest = session_->is_subscribed() ? safety_interval : poll_interval;
-  next_check_ = exchanged_at_ + std::min(claim.next_due.value_or(longest), longest);
-  next_start_ = exchanged_at_ + claim.next_start;
-  return claim;
+  const Millis longest = is_subscribed ? safety_interval : poll_interval;
+  next_check_ = std::min(next_check_, now + std::min(claim.next_due.value_or(longest), longest));
+  next_start_ = now + claim.next_start;
+
+  HeldJobs claimed;
+  for (Token token = first_token_; std::string & bytes : claim.records)
+    claimed.emplace_back(token++, std::move(bytes));
+  return claimed;
+}
+
+void Fetcher::on_interrupted(const std::string& error, Instant now) {
+  if (!is_open_ && !is_asking()) return;
+  is_open_ = false;
+  asked_at_ = never;
+  next_open_ = now + (error.empty() ? reopen_pause : outage_.failed(error));
+}
+
+Instant Fetcher::next_request(bool wants_jobs, Instant now) const {
+  if (!is_open_ || is_asking()) return opens_at(now);
+  return wants_jobs && !exhausted_ ? std::min(next_check_, next_start_) : next_check_;
 }
 
 int64_t Fetcher::time_ms(Instant now) const {

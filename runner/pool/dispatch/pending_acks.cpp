@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 namespace jobdock::runner {
 
 void PendingAcks::add(HeldJobs& from, Ack ack) {
   HeldJob& job = from.front();
   ack.token = job.token;
-  ack.record = &job.record;  // the list's node stays where it is
+  if (job.token >= first_sure_token_) ack.record = &job.record;  // the list's node stays where it is
   ack.key = std::move(job.scoped_key);
   if (ack.kind == Ack::Kind::done) ack.keep_key = job.key_ttl;
   transfer(from, from.begin(), entries_.emplace_back(Entry{std::move(ack)}).job);
@@ -19,7 +20,13 @@ void PendingAcks::park(HeldJobs& from) {
 }
 
 void PendingAcks::give_back(HeldJobs jobs) {
+  gives_back_ |= !jobs.empty();
   while (!jobs.empty()) add(jobs, {.kind = Ack::Kind::back});
+}
+
+void PendingAcks::give_back(Token token) {
+  gives_back_ = true;
+  entries_.push_back({{.kind = Ack::Kind::back, .token = token}});
 }
 
 void PendingAcks::list_tokens(std::vector<Token>& tokens) const {
@@ -28,24 +35,28 @@ void PendingAcks::list_tokens(std::vector<Token>& tokens) const {
   }
 }
 
-PendingAcks::Page PendingAcks::next_page() {
+AckList PendingAcks::send() {
   // Each job that goes back is put in front of the others, so the last claimed must go first.
-  const auto stays = [](const Entry& entry) { return entry.ack.kind != Ack::Kind::back; };
-  if (!std::ranges::all_of(entries_, stays)) {
-    const auto going_back = std::stable_partition(entries_.begin(), entries_.end(), stays);
+  if (gives_back_) {
+    const auto going_back = std::stable_partition(entries_.begin(), entries_.end(), [](const Entry& entry) {
+      return entry.ack.kind != Ack::Kind::back;
+    });
     std::sort(going_back, entries_.end(),
               [](const Entry& left, const Entry& right) { return left.ack.token > right.ack.token; });
   }
 
-  Page page;
-  while (page.count < entries_.size() && !page.acks.full()) page.acks.add(entries_[page.count++].ack);
-  page.is_last = page.count == entries_.size();
-  return page;
+  AckList acks;
+  for (sent_ = 0; sent_ < entries_.size() && !acks.full(); ++sent_) {
+    const auto& [ack, job] = entries_[sent_];
+    acks.add(ack, job.empty() ? 0 : job.front().bytes.size());
+  }
+  gives_back_ = gives_back_ && !has_sent_all();
+  return acks;
 }
 
-void PendingAcks::confirm(const Page& page) {
+void PendingAcks::confirm() {
   Log::Lines lines(context_.log);
-  for (const auto& [ack, job] : std::span(entries_).first(page.count)) {
+  for (const auto& [ack, job] : std::span(entries_).first(sent_)) {
     if (ack.message.empty() || !context_.log.shows(ack.severity)) continue;
 
     const std::string delay = ack.kind == Ack::Kind::later ? format_duration(ack.delay) : "";
@@ -55,7 +66,16 @@ void PendingAcks::confirm(const Page& page) {
     log_job(lines, ack.severity, ack.message, context_.queue, job.front().record,
             {{"delay", delay}, {"error", error}, {"result", result}});
   }
-  entries_.erase(entries_.begin(), entries_.begin() + static_cast<ptrdiff_t>(page.count));
+  entries_.erase(entries_.begin(), entries_.begin() + static_cast<ptrdiff_t>(std::exchange(sent_, 0)));
+}
+
+void PendingAcks::doubt(Token next_token) {
+  sent_ = 0;
+  first_sure_token_ = next_token;
+  for (Entry& entry : entries_) {
+    entry.ack.record = nullptr;
+    gives_back_ |= entry.ack.kind == Ack::Kind::back;
+  }
 }
 
 void PendingAcks::refuse_all() {
@@ -66,6 +86,8 @@ void PendingAcks::refuse_all() {
             job.front().record);
   }
   entries_.clear();
+  sent_ = 0;
+  gives_back_ = false;
 }
 
 }  // namespace jobdock::runner

@@ -5,35 +5,34 @@
 #include <cstddef>
 #include <vector>
 
-#include "pool/held_job.hpp"
-#include "pool/plan.hpp"
+#include "pool/dispatch/held_job.hpp"
 
 namespace jobdock::runner {
 
 class PendingAcks {
  public:
-  explicit PendingAcks(const PoolContext& context) : context_(context) {}
+  explicit PendingAcks(const QueueContext& context) : context_(context) {}
 
   // These take the first job of `from`.
   void add(HeldJobs& from, Ack ack);
   void park(HeldJobs& from);
   // To the front of their queue, as they were.
   void give_back(HeldJobs jobs);
-  void give_back(Token token) { entries_.push_back({{.kind = Ack::Kind::back, .token = token}}); }
+  void give_back(Token token);
   void mark_running(Token token) { entries_.push_back({{.kind = Ack::Kind::running, .token = token}}); }
 
   bool empty() const { return entries_.empty(); }
+  // Whether jobs are to go back that are not on their way yet.
+  bool gives_back() const { return gives_back_; }
   void list_tokens(std::vector<Token>& tokens) const;
 
-  struct Page {
-    AckList acks;
-    size_t count = 0;
-    bool is_last = false;
-  };
-  // The first acks, as many as one call takes.
-  Page next_page();
-  void confirm(const Page& page);
-  // For when the lease is lost.
+  // The first acks, as many as one exchange takes. One of the next two must follow.
+  AckList send();
+  bool has_sent_all() const { return sent_ == entries_.size(); }
+  void confirm();
+  // From now on Redis may lack any job before `next_token`, or have its ack already.
+  void doubt(Token next_token);
+  // For when the lease is lost, and no acks are on their way.
   void refuse_all();
 
  private:
@@ -42,8 +41,11 @@ class PendingAcks {
     HeldJobs job;  // one, or none
   };
 
-  const PoolContext& context_;
+  const QueueContext& context_;
   std::vector<Entry> entries_;
+  size_t sent_ = 0;
+  bool gives_back_ = false;
+  Token first_sure_token_ = 0;
 };
 
 }  // namespace jobdock::runner

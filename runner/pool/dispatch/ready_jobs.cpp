@@ -1,8 +1,9 @@
 #include "pool/dispatch/ready_jobs.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include "pool/workers/plugin_workers.hpp"
+#include "pool/dispatch/workers.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -31,7 +32,10 @@ bool may_go_back(const HeldJob& job) {
 }  // namespace
 
 void ReadyJobs::add(HeldJobs jobs, Instant now) {
-  for (HeldJob& job : jobs) job.waiting_since = std::min(job.waiting_since, now);
+  for (HeldJob& job : jobs) {
+    job.waiting_since = std::min(job.waiting_since, now);
+    bytes_ += job.bytes.size();
+  }
   const auto by_token = [](const HeldJob& left, const HeldJob& right) { return left.token < right.token; };
   if (!std::ranges::is_sorted(jobs, by_token)) jobs.sort(by_token);
   jobs_.merge(jobs, by_token);
@@ -48,11 +52,12 @@ void ReadyJobs::assign(const Conditions& conditions, Instant now) {
       ++job;
       continue;
     }
-    WorkerSlot* slot = job->target().group->free_slot(job->alone, now);
-    if (slot != nullptr && is_batch_ready(job, conditions, now)) {
-      slot->assign(take_assignment(job, conditions), now);
+    WorkerGroup& group = *job->target().group;
+    const bool has_worker = group.has_free_worker(job->alone, now);
+    if (has_worker && is_batch_ready(job, conditions, now)) {
+      group.start(take_assignment(job, conditions), now);
       --free_workers;
-    } else if (conditions.in_order && slot == nullptr) {
+    } else if (conditions.in_order && !has_worker) {
       return;
     } else {
       blocked.push_back(&*job++);
@@ -70,7 +75,8 @@ bool ReadyJobs::is_batch_ready(HeldJobs::iterator first, const Conditions& condi
       companions == std::distance(first, jobs_.end()) || now < first->waiting_since + mixed_fill_time;
   if (now >= due && !(conditions.more_coming && fills)) return true;
   missing_ += batch_limit(*first) - companions;
-  next_batch_due_ = std::min(next_batch_due_, due);
+  // One that is due waits only for the claim that is under way.
+  if (now < due) next_batch_due_ = std::min(next_batch_due_, due);
   return false;
 }
 
@@ -93,13 +99,12 @@ HeldJobs ReadyJobs::take_assignment(HeldJobs::iterator& first, const Conditions&
     if (job == first) ++first;
     transfer(jobs_, job++, taken);
   }
+  bytes_ -= bytes;
   return taken;
 }
 
 bool ReadyJobs::is_full() const {
-  size_t bytes = 0;
-  for (const HeldJob& job : jobs_) bytes += job.bytes.size();
-  return bytes >= max_ready_bytes;
+  return bytes_ >= max_ready_bytes;
 }
 
 Instant ReadyJobs::stale_at() const {
@@ -113,7 +118,9 @@ HeldJobs ReadyJobs::take_stale(Instant now) {
   if (now < stale_at()) return stale;
   for (auto job = jobs_.begin(); job != jobs_.end();) {
     const auto current = job++;
-    if (may_go_back(*current)) transfer(jobs_, current, stale);
+    if (!may_go_back(*current)) continue;
+    bytes_ -= current->bytes.size();
+    transfer(jobs_, current, stale);
   }
   return stale;
 }
@@ -121,6 +128,7 @@ HeldJobs ReadyJobs::take_stale(Instant now) {
 HeldJobs ReadyJobs::take_all() {
   missing_ = 0;
   next_batch_due_ = never;
+  bytes_ = 0;
   return std::exchange(jobs_, {});
 }
 

@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include "pool/held_job.hpp"
-#include "pool/workers/worker_slot.hpp"
+#include "pool/dispatch/held_job.hpp"
 
 namespace jobdock::runner {
 
@@ -16,7 +15,7 @@ class ReadyJobs {
     bool more_coming = false;  // a claim is about to add jobs, which may fill a batch
   };
 
-  // Each job must have been assigned under the current plan.
+  // Each job must have its handler from the current plan.
   void add(HeldJobs jobs, Instant now);
   // Gives each free worker an assignment: one batch, or as many jobs as take a few milliseconds.
   void assign(const Conditions& conditions, Instant now);
@@ -38,6 +37,7 @@ class ReadyJobs {
   HeldJobs take_assignment(HeldJobs::iterator& first, const Conditions& conditions);
 
   HeldJobs jobs_;
+  size_t bytes_ = 0;
   size_t missing_ = 0;
   Instant next_batch_due_ = never;
 };

@@ -12,6 +12,7 @@ constexpr Millis single_job_idle_time = std::chrono::seconds(2);
 constexpr int max_loading = 8;
 // How long jobs wait in the host for a process, before they make way for others.
 constexpr Millis start_timeout = std::chrono::seconds(1);
+constexpr Millis max_search_time{5};
 // A process that has lived this long did start properly.
 constexpr Millis min_healthy_life = std::chrono::seconds(1);
 
@@ -38,7 +39,7 @@ PluginWorkers::PluginWorkers(const PoolContext& context, ProcessSpec spec)
       outage_(context.log, cat("plugin ", quote(spec_.version->name), " on queue ", quote(context.queue)),
               std::chrono::seconds(5)) {}
 
-void PluginWorkers::start(Instant now) {
+void PluginWorkers::spawn_soon(Instant now) {
   if (!std::exchange(started_, true)) spawn_wanted_at_ = now;
 }
 
@@ -59,11 +60,16 @@ void PluginWorkers::prepare_wait(Poller& poller) const {
   if (is_available(Clock::now())) poller.wake_by(unavailable_at_);
 }
 
-void PluginWorkers::update(const Poller& poller, Instant now, ReturnedJobs& returned) {
+void PluginWorkers::update(const Poller& poller, Instant now, WorkerReport& returned) {
   const size_t ended_before = returned.ended.size();
+  // Each kill and each end searches /proc. If many come at once, other queues get their turns in between.
+  bool has_searched = false;
   for (Processes* processes : {&main_processes_, &single_job_processes_}) {
     processes->remove_if([&](SupervisedProcess& process) {
+      if (has_searched && Clock::now() > now + max_search_time) return false;
+      const bool was_killed = process.is_killed();
       process.update(poller, now, returned);
+      has_searched |= process.ending() || process.is_killed() != was_killed;
       if (process.ending()) note_ending(process, now);
       lacks_single_job_process_ |=
           processes == &single_job_processes_ && process.ending() && !process.has_loaded();
@@ -160,21 +166,29 @@ bool PluginWorkers::spawn(Processes& processes, int size, Instant now) {
   return false;
 }
 
-WorkerSlot* PluginWorkers::free_slot(bool alone, Instant now) {
-  start(now);
-  if (!alone || spec_.isolate) return first_free_slot(main_processes_);
-  WorkerSlot* slot = first_free_slot(single_job_processes_);
-  if (slot == nullptr && single_job_processes_.size() < max_single_job_processes &&
-      std::ranges::none_of(single_job_processes_, is_loading))
-    lacks_single_job_process_ |= !spawn(single_job_processes_, 1, now) && lacks_resources_;
-  return slot;
+Target::Health PluginWorkers::health(Instant now) const {
+  if (is_available(now)) return Target::Health::available;
+  return error_.empty() ? Target::Health::slow_to_start : Target::Health::failing;
+}
+
+bool PluginWorkers::has_free_worker(bool alone, Instant now) {
+  spawn_soon(now);
+  Processes& processes = processes_for(alone);
+  if (first_free_slot(processes) != nullptr) return true;
+  if (&processes == &single_job_processes_ && processes.size() < max_single_job_processes &&
+      std::ranges::none_of(processes, is_loading))
+    lacks_single_job_process_ |= !spawn(processes, 1, now) && lacks_resources_;
+  return false;
+}
+
+void PluginWorkers::start(HeldJobs jobs, Instant now) {
+  WorkerSlot* slot = first_free_slot(processes_for(jobs.front().alone));
+  slot->assign(std::move(jobs), now);
 }
 
 int PluginWorkers::busy_workers() const {
   int busy = 0;
-  for (const Processes* processes : {&main_processes_, &single_job_processes_}) {
-    for (const SupervisedProcess& process : *processes) busy += process.busy_workers();
-  }
+  each_process([&](const SupervisedProcess& process) { busy += process.busy_workers(); });
   return busy;
 }
 

@@ -21,13 +21,13 @@ struct ProcessSpec {
   bool operator==(const ProcessSpec&) const = default;
 };
 
-class PluginWorkers {
+class PluginWorkers final : public WorkerGroup {
  public:
   PluginWorkers(const PoolContext& context, ProcessSpec spec);
 
   const ProcessSpec& spec() const { return spec_; }
   // There is no process before this call, so a plugin costs nothing on a queue that never gets its jobs.
-  void start(Instant now);
+  void spawn_soon(Instant now);
   bool is_started() const { return started_; }
   // Its processes end once their jobs have.
   void retire();
@@ -35,7 +35,7 @@ class PluginWorkers {
   bool is_gone() const { return retired_ && main_processes_.empty() && single_job_processes_.empty(); }
 
   void prepare_wait(Poller& poller) const;
-  void update(const Poller& poller, Instant now, ReturnedJobs& returned);
+  void update(const Poller& poller, Instant now, WorkerReport& returned);
   // Starts and retires processes, until they suit that many workers. `max_memory` may be 0.
   void maintain(int workers, int64_t max_memory, Instant now);
 
@@ -48,8 +48,9 @@ class PluginWorkers {
   // False while its processes fail to start, or take long to: jobs should not wait for it then.
   bool is_available(Instant now) const { return now < unavailable_at_; }
 
-  // Null if there is none yet. With `alone`, it is the only worker of its process.
-  WorkerSlot* free_slot(bool alone, Instant now);
+  Target::Health health(Instant now) const override;
+  bool has_free_worker(bool alone, Instant now) override;
+  void start(HeldJobs jobs, Instant now) override;
   int busy_workers() const;
 
   template <class Visit>
@@ -57,10 +58,18 @@ class PluginWorkers {
     std::ranges::for_each(main_processes_, visit);
     std::ranges::for_each(single_job_processes_, visit);
   }
+  template <class Visit>
+  void each_process(Visit visit) const {
+    std::ranges::for_each(main_processes_, visit);
+    std::ranges::for_each(single_job_processes_, visit);
+  }
 
  private:
   using Processes = std::list<SupervisedProcess>;
 
+  Processes& processes_for(bool alone) {
+    return alone && !spec_.isolate ? single_job_processes_ : main_processes_;
+  }
   // Returns whether it has.
   bool spawn(Processes& processes, int size, Instant now);
   void note_ending(const SupervisedProcess& process, Instant now);

@@ -20,8 +20,7 @@ SupervisedProcess::SupervisedProcess(const PoolContext& context, const PluginVer
                 .library = version.copy->lock.get(),
                 .directory = folder.path(),
                 .title = cat(context.queue, ": ", version.name, " ", version.manifest.version),
-                .lease = context.lease.deadline(),
-                .descriptors_to_leave = context.pools},
+                .lease = context.lease.deadline()},
                [this](std::string_view line) {
                  context_.log.warn("plugin output",
                                    {{"plugin", version_.name}, {"queue", context_.queue}, {"line", line}});
@@ -38,7 +37,7 @@ void SupervisedProcess::prepare_wait(Poller& poller) const {
   poller.wake_by(retired_ && !hung_up_ && busy_workers() == 0 ? Instant() : kill_at_);
 }
 
-void SupervisedProcess::update(const Poller& poller, Instant now, ReturnedJobs& returned) {
+void SupervisedProcess::update(const Poller& poller, Instant now, WorkerReport& returned) {
   process_.update(poller);
   if (busy_workers() > 0 || (has_loaded() && last_used_ == never)) last_used_ = now;
   const size_t ended_before = returned.ended.size();
@@ -98,7 +97,7 @@ void SupervisedProcess::kill_for(KillCause cause) {
 
 // Only a job that is surely at fault is charged. The others that were running run again, each in a process
 // of its own, where no doubt can arise.
-void SupervisedProcess::assign_blame(ReturnedJobs& returned) {
+void SupervisedProcess::assign_blame(WorkerReport& returned) {
   using Blame = WorkerSlot::Blame;
   for (WorkerSlot& slot : slots_) slot.read_remaining_reports(returned);
   const bool is_garbled = killed_for_ == KillCause::garbled;

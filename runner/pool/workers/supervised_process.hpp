@@ -18,12 +18,13 @@ class SupervisedProcess {
                     const std::vector<LoadRequest::Setting>& settings, const WorkFolder& folder, int size);
 
   void prepare_wait(Poller& poller) const;
-  void update(const Poller& poller, Instant now, ReturnedJobs& returned);
+  void update(const Poller& poller, Instant now, WorkerReport& returned);
 
   int workers() const { return static_cast<int>(slots_.size()); }
   int busy_workers() const;
   bool has_loaded() const { return process_.manifest().has_value(); }
   bool is_retired() const { return retired_; }
+  bool is_killed() const { return killed_for_ != KillCause::none; }
   // Set once it is gone, and has handed back all jobs.
   const std::optional<std::string>& ending() const { return process_.ending(); }
   // Whether it ended by itself after it had loaded.
@@ -38,6 +39,7 @@ class SupervisedProcess {
   // Null if it takes no job now.
   WorkerSlot* free_slot();
   std::deque<WorkerSlot>& slots() { return slots_; }
+  const std::deque<WorkerSlot>& slots() const { return slots_; }
   // It gets no more jobs, and ends once those that run have.
   void retire() { retired_ = true; }
   // Its running jobs come back uncharged, each with a log line that gives the reason.
@@ -48,7 +50,7 @@ class SupervisedProcess {
 
   void kill_for(KillCause cause);
   void enforce_deadlines(Instant now);
-  void assign_blame(ReturnedJobs& returned);
+  void assign_blame(WorkerReport& returned);
 
   const PoolContext& context_;
   const PluginVersion& version_;

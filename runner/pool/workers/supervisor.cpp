@@ -11,16 +11,6 @@ bool has(const std::vector<PluginWorkers*>& groups, const PluginWorkers* group) 
   return std::ranges::count(groups, group) != 0;
 }
 
-// A job `waits_for_start` of a slow process if parking would lose what is known about it.
-bool can_run(const std::optional<Target>& target, Instant now, bool waits_for_start = false) {
-  return target && (target->group->is_available(now) || (waits_for_start && target->group->error().empty()));
-}
-
-// A canary that has crashed gets no more jobs, even before the host has rolled it back.
-bool canary_can_run(const JobKind& kind, Instant now) {
-  return can_run(kind.canary, now) && !kind.canary->version->stats.crashed();
-}
-
 }  // namespace
 
 void Supervisor::prepare(PoolPlan plan, Instant now) {
@@ -33,7 +23,7 @@ void Supervisor::prepare(PoolPlan plan, Instant now) {
       is_needed |= use.queue == context_.queue && deployed.provides(use.job);
     for (const VersionPtr& version : deployed.serving()) {
       PluginWorkers& group = group_for(version, next_plan_);
-      if (is_needed) group.start(now);
+      if (is_needed) group.spawn_soon(now);
       next_groups_.push_back(&group);
     }
   }
@@ -80,14 +70,13 @@ std::string Supervisor::stall_reason(Instant now) const {
   return "";
 }
 
-void Supervisor::commit() {
+JobKinds Supervisor::commit() {
   plan_ = std::exchange(next_plan_, {});
   serving_ = std::exchange(next_groups_, {});
   config_ = plan_.queue(context_.queue);
-  autoscaler_.limit(config_.workers, config_.most_workers);
   retire_unlisted();
 
-  ByName<std::shared_ptr<JobKind>> kinds;
+  JobKinds kinds;
   for (PluginWorkers* group : serving_) {
     const VersionPtr& version = group->spec().version;
     const DeployedPlugin& deployed = plan_.plugins.at(version->name);
@@ -95,19 +84,17 @@ void Supervisor::commit() {
       std::shared_ptr<JobKind>& kind = kinds[job];
       if (!kind)
         kind = std::make_shared<JobKind>(
-            JobKind{.config = bindings().job(job), .canary_percent = deployed.percent});
-      if (const auto old = kinds_.find(job); old != kinds_.end()) kind->estimate = old->second->estimate;
+            JobKind{.config = plan_.bindings->job(job), .canary_percent = deployed.percent});
       if (!version->manifest.handlers[handler].takes_batch) kind->config.batch.reset();
       (version == deployed.canary ? kind->canary : kind->active) = Target{version, handler++, group};
     }
   }
-  kinds_ = std::move(kinds);
+  return kinds;
 }
 
 void Supervisor::retire() {
   serving_.clear();
   next_groups_.clear();
-  kinds_.clear();
   retire_unlisted();
 }
 
@@ -118,56 +105,48 @@ void Supervisor::retire_unlisted() {
   groups_.remove_if([](const PluginWorkers& group) { return group.is_gone(); });
 }
 
-bool Supervisor::choose_handler(HeldJob& job, Instant now) {
-  const auto found = kinds_.find(job.record.job);
-  if (found == kinds_.end()) return false;
-  JobKind& kind = *found->second;
-  const bool has_active = can_run(kind.active, now, job.has_local_state());
-  const bool has_canary = canary_can_run(kind, now) && !job.failed_on_canary;
-  if (job.kind == found->second && (job.on_canary ? has_canary : has_active)) return true;
-
-  job.kind = found->second;
-  job.on_canary = has_canary && (!kind.active || (kind.canary_credit += kind.canary_percent) >= 100);
-  if (job.on_canary) kind.canary_credit %= 100;
-  return job.on_canary || has_active;
-}
-
-std::vector<std::string_view> Supervisor::runnable(Instant now) const {
-  std::vector<std::string_view> jobs;
-  for (const auto& [name, kind] : kinds_) {
-    if (kind->active ? can_run(kind->active, now) : canary_can_run(*kind, now)) jobs.emplace_back(name);
-  }
-  return jobs;
-}
-
 void Supervisor::prepare_wait(Poller& poller) const {
   for (const PluginWorkers& group : groups_) group.prepare_wait(poller);
 }
 
-void Supervisor::update(const Poller& poller, Instant now, ReturnedJobs& returned) {
-  for (PluginWorkers& group : groups_) group.update(poller, now, returned);
+WorkerReport Supervisor::update(const Poller& poller, Instant now) {
+  WorkerReport report;
+  for (PluginWorkers& group : groups_) group.update(poller, now, report);
   groups_.remove_if([](const PluginWorkers& group) { return group.is_gone(); });
+  return report;
 }
 
-void Supervisor::maintain(Instant now) {
-  for (PluginWorkers* group : serving_) group->maintain(workers(), config_.max_memory, now);
+void Supervisor::maintain(const Autoscaler& scale, Instant now) {
+  for (PluginWorkers* group : serving_) group->maintain(scale.workers(), config_.max_memory, now);
   for (PluginWorkers* group : next_groups_) {
     if (has(serving_, group)) continue;
     const QueueConfig& next = next_plan_.queue(context_.queue);
-    group->maintain(scaled_to_ > 0 ? scaled_to_ : std::clamp(workers(), next.workers, next.most_workers), 0,
-                    now);
+    group->maintain(scale.workers_within(next.workers, next.most_workers), 0, now);
   }
 }
 
-int Supervisor::busy_workers() const {
+int Supervisor::busy() const {
   int busy = 0;
   for (const PluginWorkers& group : groups_) busy += group.busy_workers();
   return busy;
 }
 
-void Supervisor::each_slot(const std::function<void(WorkerSlot&)>& visit) {
-  for (PluginWorkers& group : groups_)
-    group.each_process([&](SupervisedProcess& process) { std::ranges::for_each(process.slots(), visit); });
+void Supervisor::list_tokens(std::vector<Token>& tokens) const {
+  for (const PluginWorkers& group : groups_) {
+    group.each_process([&](const SupervisedProcess& process) {
+      for (const WorkerSlot& slot : process.slots()) slot.list_tokens(tokens);
+    });
+  }
+}
+
+HeldJobs Supervisor::take_back() {
+  WorkerReport report;
+  for (PluginWorkers& group : groups_) {
+    group.each_process([&](SupervisedProcess& process) {
+      for (WorkerSlot& slot : process.slots()) slot.take_back(report);
+    });
+  }
+  return std::move(report.unfinished);
 }
 
 void Supervisor::kill_busy(std::string_view reason) {

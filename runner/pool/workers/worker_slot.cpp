@@ -48,7 +48,7 @@ void WorkerSlot::prepare_wait(Poller& poller) const {
   if (!cancelled_ || !is_overdue(Clock::now())) poller.wake_by(std::chrono::ceil<Millis>(next_look_));
 }
 
-void WorkerSlot::update(const Poller& poller, Instant now, ReturnedJobs& returned) {
+void WorkerSlot::update(const Poller& poller, Instant now, WorkerReport& returned) {
   if (!busy_ || !(more_to_read_ || now >= next_look_ || poller.ready(socket_.fd()))) return;
   socket_.flush();
   collect(returned);
@@ -56,7 +56,7 @@ void WorkerSlot::update(const Poller& poller, Instant now, ReturnedJobs& returne
 }
 
 // The states are read first: a job's reports are sent before its state is set, so they are then all there.
-void WorkerSlot::collect(ReturnedJobs& returned) {
+void WorkerSlot::collect(WorkerReport& returned) {
   size_t ended = first_;
   while (ended < assigned_.size() && (state(ended) == SharedJob::done || state(ended) == SharedJob::reported))
     ++ended;
@@ -65,7 +65,7 @@ void WorkerSlot::collect(ReturnedJobs& returned) {
 }
 
 // Returns whether it has read all that has arrived.
-bool WorkerSlot::read_reports(ReturnedJobs& returned) {
+bool WorkerSlot::read_reports(WorkerReport& returned) {
   Log::Lines lines(context_.log);
   for (int count = 0; count < max_reports_at_once; ++count) {
     const std::optional<std::string_view> frame = socket_.receive();
@@ -106,7 +106,7 @@ void WorkerSlot::add_to_metrics(const Report& report, Log::Lines& lines) const {
           context_.queue, job.record, {{"name", report.outcome.text}, {"limit", HandlerMetrics::max_names}});
 }
 
-void WorkerSlot::end_jobs_before(size_t end, ReturnedJobs& returned) {
+void WorkerSlot::end_jobs_before(size_t end, WorkerReport& returned) {
   for (; first_ < end && !jobs_.empty(); ++first_) {
     HeldJob& job = jobs_.front();
     if (!job.outcome && state(first_) != SharedJob::done) return;
@@ -125,12 +125,12 @@ void WorkerSlot::end_jobs_before(size_t end, ReturnedJobs& returned) {
   }
 }
 
-void WorkerSlot::take_back(ReturnedJobs& returned) {
+void WorkerSlot::take_back(WorkerReport& returned) {
   take_back_from(first_, returned);
 }
 
 // From the end, since the worker starts them from the front and stops at the first that is gone.
-void WorkerSlot::take_back_from(size_t first, ReturnedJobs& returned) {
+void WorkerSlot::take_back_from(size_t first, WorkerReport& returned) {
   while (!as_batch_ && !jobs_.empty() && assigned_.size() > first) {
     if (!shared_.jobs[assigned_.size() - 1].leave_assigned(SharedJob::taken_back)) return;
     assigned_.pop_back();
@@ -139,7 +139,7 @@ void WorkerSlot::take_back_from(size_t first, ReturnedJobs& returned) {
 }
 
 // Leaves the worker with one call, and so with one deadline.
-void WorkerSlot::look_at_slow_job(Instant now, ReturnedJobs& returned) {
+void WorkerSlot::look_at_slow_job(Instant now, WorkerReport& returned) {
   take_back_from(first_ + 1, returned);
   next_look_ = now + slow_after;
   if (jobs_.empty()) return;
@@ -169,7 +169,7 @@ void WorkerSlot::look_at_slow_job(Instant now, ReturnedJobs& returned) {
   next_look_ = now + cancel_grace;
 }
 
-void WorkerSlot::read_remaining_reports(ReturnedJobs& returned) {
+void WorkerSlot::read_remaining_reports(WorkerReport& returned) {
   try {
     while (busy_ && !read_reports(returned)) {
     }
@@ -179,7 +179,7 @@ void WorkerSlot::read_remaining_reports(ReturnedJobs& returned) {
   end_jobs_before(assigned_.size(), returned);
 }
 
-void WorkerSlot::release_jobs(Blame blame, const std::string& cause, ReturnedJobs& returned) {
+void WorkerSlot::release_jobs(Blame blame, const std::string& cause, WorkerReport& returned) {
   const auto running_end = std::next(jobs_.begin(), !was_running() ? 0 : (as_batch_ ? std::ssize(jobs_) : 1));
   if (blame != Blame::at_fault && !cause.empty()) {
     Log::Lines lines(context_.log);
@@ -206,7 +206,7 @@ void WorkerSlot::release_jobs(Blame blame, const std::string& cause, ReturnedJob
 }
 
 // Halving ends with the job at fault in a batch of its own, where it is charged.
-void WorkerSlot::split(ReturnedJobs& returned) {
+void WorkerSlot::split(WorkerReport& returned) {
   for (HeldJob& job : jobs_) job.batch_limit = (jobs_.size() + 1) / 2;
   returned.unfinished.splice(returned.unfinished.end(), jobs_);
   assigned_.resize(first_);

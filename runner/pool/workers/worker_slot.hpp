@@ -6,19 +6,11 @@
 
 #include "channel/frame_socket.hpp"
 #include "channel/shared_state.hpp"
-#include "pool/held_job.hpp"
+#include "pool/dispatch/workers.hpp"
 #include "pool/plan.hpp"
 #include "system/poller.hpp"
 
 namespace jobdock::runner {
-
-// What slots hand back.
-struct ReturnedJobs {
-  HeldJobs ended;                   // each has its outcome
-  HeldJobs unfinished;              // to run again, uncharged
-  std::vector<Token> long_running;  // tracked jobs that have run long enough to be shown as running
-  bool freed_a_worker = false;
-};
 
 class WorkerSlot {
  public:
@@ -33,16 +25,16 @@ class WorkerSlot {
 
   void prepare_wait(Poller& poller) const;
   // Throws WireError if the worker sends a garbled frame.
-  void update(const Poller& poller, Instant now, ReturnedJobs& returned);
+  void update(const Poller& poller, Instant now, WorkerReport& returned);
   // Of all jobs that have not started.
-  void take_back(ReturnedJobs& returned);
+  void take_back(WorkerReport& returned);
 
   // Whether a job has passed its timeout, and then its time to return.
   bool is_overdue(Instant now) const { return cancelled_ && now >= next_look_; }
   // These are for a slot whose process has ended, in this order.
-  void read_remaining_reports(ReturnedJobs& returned);
+  void read_remaining_reports(WorkerReport& returned);
   bool was_running() const { return !jobs_.empty() && state(first_) == SharedJob::running; }
-  void release_jobs(Blame blame, const std::string& cause, ReturnedJobs& returned);
+  void release_jobs(Blame blame, const std::string& cause, WorkerReport& returned);
 
   std::string timeout_error() const { return "it timed out after " + format_duration(timeout_); }
   void list_tokens(std::vector<Token>& tokens) const;
@@ -50,13 +42,13 @@ class WorkerSlot {
 
  private:
   SharedJob::State state(size_t job) const { return shared_.jobs[job].state.load(std::memory_order_acquire); }
-  void collect(ReturnedJobs& returned);
-  bool read_reports(ReturnedJobs& returned);
+  void collect(WorkerReport& returned);
+  bool read_reports(WorkerReport& returned);
   void add_to_metrics(const Report& report, Log::Lines& lines) const;
-  void end_jobs_before(size_t end, ReturnedJobs& returned);
-  void take_back_from(size_t first, ReturnedJobs& returned);
-  void look_at_slow_job(Instant now, ReturnedJobs& returned);
-  void split(ReturnedJobs& returned);
+  void end_jobs_before(size_t end, WorkerReport& returned);
+  void take_back_from(size_t first, WorkerReport& returned);
+  void look_at_slow_job(Instant now, WorkerReport& returned);
+  void split(WorkerReport& returned);
   HeldJob& job_at(size_t index) const;
 
   const PoolContext& context_;

@@ -32,10 +32,9 @@ end
 -- `retries` is given for delayed jobs only.
 local function dispose(records, retries)
   if target == '' then
-    for _, record in ipairs(records) do
-      set_status(record, queue, DISCARDED, {detail = 'its queue was cleared'})
-    end
-    redis.call('HINCRBY', key('queue', queue), 'discarded', #records)
+    local endings = {}
+    for i, record in ipairs(records) do endings[i] = ending_of(record, false, 'its queue was cleared') end
+    end_jobs(queue, DISCARDED, #records, table.concat(endings))
   elseif retries then
     move_delayed(records, retries)
   else

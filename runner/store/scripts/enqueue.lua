@@ -18,7 +18,9 @@ if #ARGV > 0 then
   if inbox_count ~= '0' and not head_is(inbox_key, tonumber(inbox_count), inbox_digest) then
     return 'moved'
   end
-  if bookmark ~= '' and (redis.call('HGET', bookmarks_key, bookmark) or '') ~= from then return 'moved' end
+  if bookmark ~= '' and (redis.call('HGET', moved_key('bookmarks'), bookmark) or '') ~= from then
+    return 'moved'
+  end
 else
   local header = redis.call('LINDEX', committed_key, 0)
   if not header then return false end
@@ -29,11 +31,10 @@ end
 
 local repeats = {}
 
-local function is_new(index, marker, event, id, dedupe)
+local function is_new(index, marker, names, dedupe)
   if marker ~= '' and not redis.call('SET', key('handed', marker), '', 'NX') then
     repeats[#repeats + 1] = struct.pack('<I4c1', index, 'm')
-  elseif dedupe > 0
-    and not redis.call('SET', pair_key('seen', event, id), '', 'NX', 'PX', digits(dedupe)) then
+  elseif dedupe > 0 and not redis.call('SET', prefix .. 'seen:' .. names, '', 'NX', 'PX', digits(dedupe)) then
     repeats[#repeats + 1] = struct.pack('<I4c1', index, 'i')
   else
     return true
@@ -62,7 +63,8 @@ local function last_ticket(queue)
   return issued[queue] + #waiting[queue]
 end
 
-local at, index, body = 1, first_index, 1
+-- One table serves all entries, since to grow a new one costs as much as a command.
+local at, index, body, states = 1, first_index, 1, {}
 while at <= #entries do
   local count, marker, event, id, dedupe, track, revived, failure, skipped_count, job_count, shares_data
   count, marker, event, id, dedupe, track, revived, failure, skipped_count, job_count, shares_data, at =
@@ -70,8 +72,9 @@ while at <= #entries do
   -- Data that an event's jobs share comes once, before their bodies, which lack it.
   local data = shares_data == 1 and bodies[body] or ''
   body = body + shares_data
-  local new = is_new(index, marker, event, id, dedupe)
-  local status, states = new and track > 0 and pair_key('status', event, id), {}
+  local names = dedupe + track > 0 and pair(event, id)
+  local new = is_new(index, marker, names, dedupe)
+  local status, used = new and track > 0 and prefix .. 'status:' .. names, 2 * skipped_count
 
   if new and failure ~= '' then
     push_failure(failure)
@@ -87,12 +90,13 @@ while at <= #entries do
     queue, wait, listener, at = struct.unpack('<Bc0I6Bc0', entries, at)
     if new then add(queue, wait, body, body + count - 1, data) end
     if status and wait == 0 then
-      states[#states + 1] = listener
-      states[#states + 1] = struct.pack(STATUS, WAITING, 0, last_ticket(queue), #queue, queue)
+      states[used + 1] = listener
+      states[used + 2] = struct.pack(STATUS, WAITING, 0, last_ticket(queue), #queue, queue)
+      used = used + 2
     end
     body = body + count
   end
-  if status then call_many('HSET', status, states) end
+  if status then call_many('HSET', status, states, used) end
   if status and job_count == 0 then redis.call('PEXPIRE', status, track) end
   index = index + count
 end
@@ -113,5 +117,5 @@ if inbox_count ~= '0' and index > 0 then
   trim_head(inbox_key, index)
   redis.call('HINCRBY', intake_key, 'taken', index)
 end
-if bookmark ~= '' then redis.call('HSET', bookmarks_key, bookmark, to) end
+if bookmark ~= '' then redis.call('HSET', moved_key('bookmarks'), bookmark, to) end
 return {table.concat(repeats)}

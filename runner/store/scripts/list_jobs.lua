@@ -46,7 +46,7 @@ if state == 'waiting' then
 elseif state == 'delayed' then
   add_delayed(overdue, redis.call('ZCARD', delayed) - overdue)
 else
-  local leases = redis.call('ZRANGE', leases_key, 0, -1)
+  local leases = redis.call('ZRANGE', moved_key('leases'), 0, -1)
   table.sort(leases)
   for _, lease in ipairs(leases) do add_held(lease) end
 end

@@ -7,10 +7,9 @@ local inbox_key = prefix .. 'inbox'
 local dead_key = prefix .. 'dead'
 local routes_key = prefix .. 'routes'
 local queues_key = prefix .. 'queues'
-local leases_key = prefix .. 'leases'
 local trims_key = prefix .. 'trims'
 local rejected_key = prefix .. 'rejected'
-local bookmarks_key = prefix .. 'bookmarks'
+local level_key = prefix .. 'level'
 local intake_key = prefix .. 'intake'
 local lead_key = prefix .. 'watch'
 
@@ -26,12 +25,30 @@ local function digits(number)
 end
 
 -- Names may hold colons, so the first one's length says where it ends.
+local function pair(first, second)
+  return digits(#first) .. ':' .. first .. ':' .. second
+end
+
 local function pair_key(kind, first, second)
-  return prefix .. kind .. ':' .. digits(#first) .. ':' .. first .. ':' .. second
+  return prefix .. kind .. ':' .. pair(first, second)
 end
 
 local function held_key(lease, queue)
   return prefix .. 'held:' .. lease .. ':' .. queue
+end
+
+-- The level of the format that this release reads: see raise_level.lua.
+local LEVEL = 2
+
+-- For 'leases' and 'bookmarks', which move when the namespace leaves level 1.
+local function moved_key(name)
+  return prefix .. name .. (redis.call('EXISTS', level_key) == 1 and ':2' or '')
+end
+
+-- An error to return, if a later release has written what this one cannot read.
+local function level_error()
+  local level = tonumber(redis.call('GET', level_key) or 1)
+  return level > LEVEL and redis.error_reply('NEWER level ' .. level .. ', and this release reads ' .. LEVEL)
 end
 
 local time = redis.call('TIME')
@@ -94,10 +111,12 @@ local function trim_up_to(index, score)
 end
 
 -- `unpack` fails near 8,000 values. Returns the last reply.
-local function call_many(command, target, values)
-  local last = 0
-  for first = 1, #values, 2000 do
-    last = redis.call(command, target, unpack(values, first, math.min(first + 1999, #values)))
+local function call_many(command, target, values, count)
+  count = count or #values
+  if count <= 2000 then return count > 0 and redis.call(command, target, unpack(values, 1, count)) or 0 end
+  local last
+  for first = 1, count, 2000 do
+    last = redis.call(command, target, unpack(values, first, math.min(first + 1999, count)))
   end
   return last
 end
@@ -127,30 +146,54 @@ local STATUS = '<c1I2I6Bc0'
 local WAITING, DELAYED, RUNNING = 'w', 'l', 'r'
 local DONE, DUPLICATE, DISCARDED, FAILED, SKIPPED = 'd', 'u', 'x', 'f', 's'
 
-local function is_open(value)
-  local state = string.sub(value, 1, 1)
-  return state == WAITING or state == DELAYED or state == RUNNING
-end
-
--- An event's status starts to expire once its last job has ended.
-local function write_status(status, listener, value, track)
-  redis.call('HSET', status, listener, value)
-  if is_open(value) then return end
-  local values = redis.call('HVALS', status)
-  for i = 1, #values do
-    if is_open(values[i]) then return end
-  end
-  redis.call('PEXPIRE', status, digits(track))
-end
-
--- `change` may have: ticket; ran, if an attempt began that the record does not count yet; detail.
+-- `change` may have: ticket; ran, if an attempt began that the record does not count yet.
 local function set_status(record, queue, state, change)
   if not is_tracked(record) then return end
-  local attempts, _, last_error, event, id, listener, track =
-    struct.unpack('<I2I6I2c0Bc0Bc0Bc0I6', record, 10)
+  local attempts, _, last_error, event, id, listener = struct.unpack('<I2I6I2c0Bc0Bc0Bc0', record, 10)
   if change.ran then attempts = attempts + 1 end
   local value = struct.pack(STATUS, state, attempts, change.ticket or 0, #queue, queue)
-  write_status(pair_key('status', event, id), listener, value .. (change.detail or last_error), track)
+  redis.call('HSET', pair_key('status', event, id), listener, value .. last_error)
+end
+
+-- Ends --------------------------------------------------------------------------------------------
+
+-- What a job's end needs to know of it: its event and id, joined as in a key; its listener, `track` and
+-- attempts; and its result or error. store/acks.cpp writes these too.
+local ENDING = '<I2c0Bc0I6I2I4c0'
+
+-- Empty for a job that has no status.
+local function ending_of(record, ran, detail)
+  if not is_tracked(record) then return '' end
+  local attempts, _, _, event, id, listener, track = struct.unpack('<I2I6I2c0Bc0Bc0Bc0I6', record, 10)
+  local names = pair(event, id)
+  return struct.pack(ENDING, #names, names, #listener, listener, track, attempts + (ran and 1 or 0), #detail,
+    detail)
+end
+
+local function has_open_job(status)
+  local values, byte = redis.call('HVALS', status), string.byte
+  for i = 1, #values do
+    local state = byte(values[i])
+    if state == 119 or state == 108 or state == 114 then return true end -- WAITING, DELAYED, RUNNING
+  end
+  return false
+end
+
+-- Every job ends here, whoever ends it: `count` of them, with their endings joined. An event's status
+-- starts to expire once its last job has ended.
+local function end_jobs(queue, state, count, endings)
+  if count == 0 then return end
+  local at, statuses, call, read, values = 1, prefix .. 'status:', redis.call, struct.unpack, {}
+  while at <= #endings do
+    local names, listener, track, attempts, detail
+    names, listener, track, attempts, detail, at = read(ENDING, endings, at)
+    values[attempts] = values[attempts] or struct.pack(STATUS, state, attempts, 0, #queue, queue)
+    local status = statuses .. names
+    call('HSET', status, listener, values[attempts] .. detail)
+    if not has_open_job(status) then call('PEXPIRE', status, digits(track)) end
+  end
+  local total = state == FAILED and 'failed' or state == DISCARDED and 'discarded' or 'done'
+  call('HINCRBY', key('queue', queue), total, digits(count))
 end
 
 -- Moves -------------------------------------------------------------------------------------------
@@ -225,9 +268,12 @@ local function delay(queue, records)
     known.reserved = redis.call('HINCRBY', key('queue', queue), 'delays', digits(count))
     known.used = known.reserved - count
   end
-  for i = 1, #records do
-    members[2 * i - 1] = digits(i == 1 and first_due or due_of(records[i]))
-    members[2 * i] = struct.pack('>I6', known.used + i) .. records[i]
+  local tracked, read, pack = {}, struct.unpack, struct.pack
+  for i, record in ipairs(records) do
+    local due, flags = now, 0
+    if is_record(record) then due, flags = read('<I6xB', record, 2) end
+    members[2 * i - 1], members[2 * i] = digits(due), pack('>I6', known.used + i) .. record
+    if flags % 2 == 1 then tracked[#tracked + 1] = record end
   end
   known.used = known.used + #records
   if first_due < known.earliest then
@@ -235,9 +281,7 @@ local function delay(queue, records)
     if redis.call('ZCOUNT', delayed, '-inf', members[1]) == 0 then wake_hosts(queue) end
   end
   call_many('ZADD', delayed, members)
-  for i = 1, #records do
-    if is_tracked(records[i]) then set_status(records[i], queue, DELAYED, {ticket = due_of(records[i])}) end
-  end
+  for _, record in ipairs(tracked) do set_status(record, queue, DELAYED, {ticket = due_of(record)}) end
   return members
 end
 

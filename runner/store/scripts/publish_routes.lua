@@ -2,7 +2,10 @@
 -- and the position of one that is gone is removed: see store/published_routes.hpp.
 -- ARGV: revision, the routes, and for each schedule its bookmark and its times.
 
-local listed = {}
+local refusal = level_error()
+if refusal then return refusal end
+
+local bookmarks_key, listed = moved_key('bookmarks'), {}
 for i = 3, #ARGV, 2 do
   local bookmark, times = ARGV[i], ARGV[i + 1]
   local sent, old_times = string.match(redis.call('HGET', bookmarks_key, bookmark) or '', '^%d+ (%d+) (.*)$')

@@ -3,7 +3,7 @@
 --   retrying, put off} for each of those, and for any other queue that holds jobs. A job that is due counts
 --   as waiting, even if no host has taken it from the delayed set yet.
 
-local leases = redis.call('ZRANGE', leases_key, 0, -1)
+local leases = redis.call('ZRANGE', moved_key('leases'), 0, -1)
 
 -- The oldest of the jobs that joined the list behind newer ones, if any still waits.
 local function older_record(queue)

@@ -2,6 +2,7 @@
 -- ARGV: the lease of a host that is stopping, or '' for any that ran out; the caller's own lease.
 -- Returns nil if there is nothing to do, or {lease, queue, number of jobs}.
 
+local leases_key = moved_key('leases')
 local stopping = ARGV[1] ~= ''
 local lease = ARGV[1]
 if not stopping then

@@ -150,19 +150,21 @@ class Socket {
 
   // Returns how many of the bytes it sent: at least one.
   size_t send_some(std::string_view bytes, const Deadline& deadline) {
-    const int size = static_cast<int>(std::min(bytes.size(), tls_ ? max_tls_bytes : max_plain_bytes));
-    return repeat(POLLOUT, deadline, [&] {
-      return tls_ ? tls_->sendBytes(bytes.data(), size)
-                  : checked(::send(fd(), bytes.data(), size, MSG_NOSIGNAL));
-    });
+    return repeat(POLLOUT, deadline, [&] { return send_step(bytes); });
   }
 
   // Waits for at least one byte, and returns how many it stored: 0 if the server has closed the connection.
   size_t receive(char* buffer, int size, const Deadline& deadline) {
     if (!has_buffered_input()) wait_for(POLLIN, deadline);
-    return repeat(POLLIN, deadline, [&] {
-      return tls_ ? tls_->receiveBytes(buffer, size) : checked(::recv(fd(), buffer, size, 0));
-    });
+    return repeat(POLLIN, deadline, [&] { return receive_step(buffer, size); });
+  }
+
+  // These return a negative number where those would wait. TLS must then be given the same bytes again.
+  int try_send(std::string_view bytes) {
+    return attempt([&] { return send_step(bytes); });
+  }
+  int try_receive(char* buffer, int size) {
+    return attempt([&] { return receive_step(buffer, size); });
   }
 
   int fd() const { return plain_.impl()->sockfd(); }
@@ -222,20 +224,35 @@ class Socket {
     }
   }
 
+  int send_step(std::string_view bytes) {
+    const int size = static_cast<int>(std::min(bytes.size(), tls_ ? max_tls_bytes : max_plain_bytes));
+    return tls_ ? tls_->sendBytes(bytes.data(), size)
+                : checked(::send(fd(), bytes.data(), size, MSG_NOSIGNAL));
+  }
+
+  int receive_step(char* buffer, int size) {
+    return tls_ ? tls_->receiveBytes(buffer, size) : checked(::recv(fd(), buffer, size, 0));
+  }
+
+  template <class Step>
+  int attempt(Step step) try {
+    // Poco would take an earlier error for this call's.
+    errno = 0;
+    if (tls_) ERR_clear_error();
+    return step();
+  } catch (const Poco::Exception& error) {
+    throw SocketError(describe(error));
+  }
+
   // `step` returns a negative number while it would block. TLS may then have to read in order to write.
   template <class Step>
-  int repeat(short event, const Deadline& deadline, Step step) try {
+  int repeat(short event, const Deadline& deadline, Step step) {
     while (true) {
-      // Poco would take an earlier error for this call's.
-      errno = 0;
-      if (tls_) ERR_clear_error();
-      const int result = step();
+      const int result = attempt(step);
       if (result >= 0) return result;
       if (tls_) event = result == Poco::Net::SecureStreamSocket::ERR_SSL_WANT_WRITE ? POLLOUT : POLLIN;
       wait_for(event, deadline);
     }
-  } catch (const Poco::Exception& error) {
-    throw SocketError(describe(error));
   }
 
   Poco::Net::StreamSocket plain_;

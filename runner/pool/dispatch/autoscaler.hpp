@@ -1,6 +1,7 @@
 // `workers: {"min", "max"}`: up within seconds, and down slowly.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "model/units.hpp"
@@ -22,8 +23,12 @@ class Autoscaler {
   // Keeps the present number, if it is within the new limits.
   void limit(int min, int max);
   void observe(const Load& load, Instant now);
+  // From `queue scale`, which overrules the limits; 0 ends that.
+  void fix_at(int workers) { fixed_ = workers; }
 
-  int workers() const { return workers_; }
+  int workers() const { return workers_within(min_, max_); }
+  // How many it would have under other limits.
+  int workers_within(int min, int max) const { return fixed_ > 0 ? fixed_ : std::clamp(workers_, min, max); }
   // When observe() should next be called; never while there is nothing to decide.
   Instant next_decision() const;
 
@@ -33,6 +38,7 @@ class Autoscaler {
   int min_ = 1;
   int max_ = 1;
   int workers_ = 1;
+  int fixed_ = 0;
 
   Load last_;
   Instant observed_at_;

@@ -1,4 +1,4 @@
-#include "pool/workers/autoscaler.hpp"
+#include "pool/dispatch/autoscaler.hpp"
 
 #include <algorithm>
 #include <cmath>

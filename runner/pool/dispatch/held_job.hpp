@@ -37,21 +37,28 @@ class RunTimeEstimate {
   size_t assignment_size() const {
     return std::clamp<size_t>(assignment_time / mean(), 1, max_assigned_jobs);
   }
-  // How many jobs so many busy workers get through in the time of one assignment.
-  size_t throughput(int workers) const { return known_ ? workers * assignment_time / mean() : 0; }
+  // How many jobs so many busy workers get through in the time of one assignment, and `longer`.
+  size_t throughput(int workers, Nanos longer = Nanos(0)) const {
+    return known_ ? workers * (assignment_time + longer) / mean() : 0;
+  }
 
  private:
   Nanos mean_{0};
   bool known_ = false;
 };
 
-class PluginWorkers;
+class Counters;
+class WorkerGroup;
 
 // One version's handler of a job.
 struct Target {
+  // From worst to best. Only a job that has local state waits for workers that are `slow_to_start`.
+  enum class Health : uint8_t { failing, slow_to_start, available };
+
   VersionPtr version;
   size_t handler = 0;
-  PluginWorkers* group = nullptr;  // valid while the plan is the current one
+  WorkerGroup* group = nullptr;  // valid while the plan is the current one
+  Health health = Health::failing;
 };
 
 // How the jobs of one name run under one plan. It has one target, or both.
@@ -104,6 +111,13 @@ using HeldJobs = std::list<HeldJob>;
 inline void transfer(HeldJobs& from, HeldJobs::iterator job, HeldJobs& to) {
   to.splice(to.end(), from, job);
 }
+
+// Whose jobs they are, and where their outcomes are told. Neither the log nor the counters ever wait.
+struct QueueContext {
+  const Log& log;
+  Counters& counters;
+  std::string queue;
+};
 
 // A log line with the ids of the job.
 inline void log_job(Log::Lines& lines, Severity severity, std::string_view message, std::string_view queue,

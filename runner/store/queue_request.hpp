@@ -1,0 +1,70 @@
+// What a host asks of Redis about one queue, and what it is told: plain values, so that a dispatcher needs
+// no connection.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "store/acks.hpp"
+
+namespace jobdock::runner {
+
+struct ClaimRequest {
+  size_t count = 0;
+  Token first_token = 0;
+  Nanos start_interval{0};
+  std::span<const std::string> runnable;  // job names, whose parked jobs come first
+};
+
+struct KeyRequest {
+  Token token = 0;
+  std::string_view key;
+};
+
+// It points into its maker's memory, so encode it before that changes.
+struct QueueRequest {
+  std::string lease;
+  int64_t epoch = 0;
+  // Starts the epoch, which fences off calls that are still on their way, and asks what the lease holds.
+  bool opens = false;
+
+  // Otherwise these three are one step, in this order.
+  AckList acks;
+  std::vector<KeyRequest> keys;
+  ClaimRequest claim;
+};
+
+struct Claim {
+  int64_t now_ms = 0;  // Redis's
+  bool paused = false;
+  int workers = 0;         // set by `queue scale`; 0 if it is not
+  bool exhausted = false;  // nothing more can be claimed until a notification comes
+  int64_t waiting = 0;     // that are left
+  std::optional<Millis> next_due;
+  std::chrono::microseconds next_start{0};
+  std::vector<std::string> records;
+};
+
+// A job whose key is `kept` has thereby ended done, as a duplicate.
+enum class KeyState : char { acquired = 'a', busy = 'h', kept = 'd' };
+
+struct QueueReply {
+  enum class Kind : uint8_t {
+    opened,
+    exchanged,
+    lease_lost,   // another host has reaped it, and with it every job that it held
+    interrupted,  // nobody knows what the last request did. This one may also come unasked
+  };
+
+  Kind kind = Kind::exchanged;
+  std::vector<Token> held;  // if it has opened
+  std::vector<KeyState> keys;
+  Claim claim;
+  bool is_subscribed = true;  // notifications will tell when the queue changes
+  std::string error;          // why it was interrupted; empty if that is no news for the operator
+};
+
+}  // namespace jobdock::runner
