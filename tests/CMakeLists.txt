@@ -5,6 +5,7 @@ include(GoogleTest)
 
 # scripts/bench builds these, and scripts/lint checks that they compile.
 add_subdirectory(bench EXCLUDE_FROM_ALL)
+add_subdirectory(simulation)
 
 # Tests spend their time waiting for the product, so they are built for a short compile.
 add_compile_options(-O0 -g0)
@@ -36,6 +37,7 @@ function(jobdock_add_tests folder)
 endfunction()
 
 jobdock_add_tests(unit jobdock_host jobdock::client rapidcheck rapidcheck_gtest)
+jobdock_add_tests(simulation dispatch_simulation rapidcheck rapidcheck_gtest jobdock_host)
 jobdock_add_tests(chaos chaos_site)
 jobdock_add_tests(upgrade stored_state)
 jobdock_add_tests(sdk jobdock::sql jobdock::http)
