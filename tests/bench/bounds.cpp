@@ -13,9 +13,9 @@ using std::chrono::milliseconds;
 
 constexpr milliseconds beyond_the_run = std::chrono::hours(1);
 
-Figures measure_idle(Size size) {
+Figures measure_idle(int queue_count, Size size) {
   std::vector<std::string> queues{queue_name};
-  while (std::ssize(queues) < size.of(50)) queues.push_back("idle" + std::to_string(queues.size()));
+  while (std::ssize(queues) < size.of(queue_count)) queues.push_back("idle" + std::to_string(queues.size()));
   HostOptions config{.setup = {{"log", {{"level", "info"}}}}};
   for (const std::string& queue : queues) config.events["queues"][queue] = json::object();
   MeasuredHost host(config);
@@ -30,7 +30,8 @@ Figures measure_idle(Size size) {
   return {{"queues", queues.size()},
           {"host_cpu_percent", rounded(span.host_cpu_us / span.time_us * 100)},
           {"redis_cpu_percent", rounded(span.redis_cpu_us / span.time_us * 100)},
-          {"pss_mib", host.memory_mib("smaps_rollup", "Pss:")}};
+          {"pss_mib", host.memory_mib("smaps_rollup", "Pss:")},
+          {"redis_connections", host.redis_connections()}};
 }
 
 Figures measure_quiet_queue(Size size) {
@@ -188,7 +189,8 @@ Figures measure_scripts(Size size) {
 }  // namespace
 
 std::vector<Scenario> bound_scenarios() {
-  return {{"idle", measure_idle},
+  return {{"idle", [](Size size) { return measure_idle(50, size); }},
+          {"idle-500", [](Size size) { return measure_idle(500, size); }},
           {"quiet", measure_quiet_queue},
           {"growth-waiting", measure_waiting},
           {"growth-delayed", measure_delayed},

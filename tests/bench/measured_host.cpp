@@ -167,6 +167,11 @@ double MeasuredHost::memory_mib(const std::string& file, const std::string& fiel
   return rounded(kib / 1024);
 }
 
+int MeasuredHost::redis_connections() {
+  constexpr int own = 2;
+  return static_cast<int>(number_after(connection_.call({"INFO", "clients"}), "connected_clients:")) - own;
+}
+
 double MeasuredHost::longest_script_ms() {
   double longest_us = 0;
   for (const json& entry : connection_.call({"SLOWLOG", "GET", "-1"})) {

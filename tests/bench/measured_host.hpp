@@ -93,6 +93,8 @@ class MeasuredHost {
   Sample sample();
   // A field of a file under /proc/PID, such as "VmHWM:" of "status", summed over the host and its workers.
   double memory_mib(const std::string& file, const std::string& field) const;
+  // The host's, once client() has been used.
+  int redis_connections();
   // By SLOWLOG, since the last call; 0 if all were under 0.2 ms.
   double longest_script_ms();
 

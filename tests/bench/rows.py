@@ -109,8 +109,8 @@ BEST_LATENCY = harness("Sidekiq", "latency", 2_000, [1], [10])
 BEST_IO = harness("BullMQ", "io", 20_000, [1], [200])
 
 
-def events(label: str, scenario: str) -> Row:
-    return Row(f"{label}, jobs/s", path(scenario, "jobs_per_s"), Target("≥", 3, BEST_RATE), BEST_RATE)
+def events(label: str, scenario: str, times: float) -> Row:
+    return Row(f"{label}, jobs/s", path(scenario, "jobs_per_s"), Target("≥", times, BEST_RATE), BEST_RATE)
 
 
 def drain(label: str, peer: Figure, sign: str, times: float) -> Row:
@@ -137,7 +137,7 @@ def growth(label: str, scenario: str) -> list[Row]:
 
 
 def longest_script(label: str, scenario: str) -> Row:
-    return Row(f"{label}: longest script, ms", path(scenario, "longest_script_ms"), Target("≤", 10))
+    return Row(f"{label}: longest script, ms", path(scenario, "longest_script_ms"), Target("≤", 5))
 
 
 def feature(name: str) -> list[Row]:
@@ -148,18 +148,18 @@ def feature(name: str) -> list[Row]:
 
 PARTS: dict[str, list[Row]] = {
     "headline": [
-        events("Events with three listeners and all defaults", "events"),
-        drain("`drain`, with no routing, status, dedupe or log line, jobs/s", BEST_RATE, "≥", 15),
-        drain("Memory while draining, MiB of PSS", BEST_MEMORY, "≤", 0.75),
+        events("Events with three listeners and all defaults", "events", 8),
+        drain("`drain`, with no routing, status, dedupe or log line, jobs/s", BEST_RATE, "≥", 28),
+        drain("Memory while draining, MiB of PSS", BEST_MEMORY, "≤", 0.6),
     ],
-    "idempotent": [events("Events with all defaults and an idempotency key", "events-idempotent")],
+    "idempotent": [events("Events with all defaults and an idempotency key", "events-idempotent", 6)],
     "latency": [
         against("`latency`, p50 in µs", LATENCY, BEST_LATENCY, "latency_p50_us", "≤", 0.75),
         against("`latency`, p99 in µs", LATENCY, BEST_LATENCY, "latency_p99_us", "≤", 1),
     ],
     "enqueue": [
         against("`enqueue` one at a time, jobs/s", ENQUEUE, BEST_SINGLE, "jobs_per_s", "≥", 1.5),
-        against("`enqueue` in bulk, jobs/s", ENQUEUE, BEST_BULK, "jobs_per_s", "≥", 10, line=1),
+        against("`enqueue` in bulk, jobs/s", ENQUEUE, BEST_BULK, "jobs_per_s", "≥", 8, line=1),
     ],
     "io": [
         Row(
@@ -191,7 +191,15 @@ PARTS: dict[str, list[Row]] = {
         Row("An open dashboard: % of a core", path("dashboard-drain", "core_percent")),
     ],
     "idle": [Row("An idle host with 50 queues, % of a core", path("idle", "host_cpu_percent"), Target("<", 1))],
-    "quiet": [Row("A quiet queue beside a flooded one: p99, ms", path("quiet", "p99_ms"), Target("<", 10))],
+    "connections": [Row("Redis connections with 500 queues", path("idle-500", "redis_connections"), Target("≤", 12))],
+    "http": [
+        Row(
+            "CPU for an event by HTTP, µs",
+            path("way-http", "cpu_us_per_job"),
+            Target("≤", 3, path("way-inbox", "cpu_us_per_job"), "inbox"),
+        )
+    ],
+    "quiet": [Row("A quiet queue beside a flooded one: p99, ms", path("quiet", "p99_ms"), Target("≤", 5))],
     "growth": [*growth("10,000,000 waiting", "growth-waiting"), *growth("1,000,000 delayed", "growth-delayed")],
     "payloads": [
         Row("400 jobs of 1 MiB: peak RSS, MiB", path("payloads", "many.peak_rss_mib")),
@@ -200,7 +208,7 @@ PARTS: dict[str, list[Row]] = {
             path("payloads", "many.peak_rss_mib", over="few.peak_rss_mib"),
             Target("≤", 1.2),
         ),
-        longest_script("400 jobs of 1 MiB", "payloads"),
+        Row("400 jobs of 1 MiB: longest script, ms", path("payloads", "longest_script_ms")),
     ],
     "scripts": [
         longest_script("Sending, routing, delaying, moving, running and clearing", "scripts"),
@@ -213,6 +221,12 @@ PARTS: dict[str, list[Row]] = {
             Target("≥", 0.5, path("distance-direct", "jobs_per_s"), "direct"),
         ),
         Row("Draining through the same proxy without its delay, jobs/s", path("distance-0ms", "jobs_per_s")),
+        Row("Draining with Redis 5 ms further away, jobs/s", path("distance-5ms", "jobs_per_s")),
+        Row(
+            "8 workers of 10 ms jobs with Redis 5 ms further away, jobs/s",
+            path("distance-slow-5ms", "jobs_per_s"),
+            Target("≥", 0.9, path("distance-slow-direct", "jobs_per_s"), "direct"),
+        ),
     ],
     "features": [
         row

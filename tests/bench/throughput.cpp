@@ -1,4 +1,9 @@
 // How fast jobs run: through the inbox, with each optional feature, and with Redis further away.
+#include <Poco/Net/StreamSocket.h>
+
+#include <array>
+#include <deque>
+
 #include "measured_host.hpp"
 #include "scenarios.hpp"
 
@@ -13,7 +18,8 @@ Figures per_job(const Sample& span) {
   return {{"jobs", span.calls},
           {"jobs_per_s", std::lround(jobs / span.time_us * 1e6)},
           {"host_cpu_us_per_job", rounded(span.host_cpu_us / jobs)},
-          {"redis_cpu_us_per_job", rounded(span.redis_cpu_us / jobs)}};
+          {"redis_cpu_us_per_job", rounded(span.redis_cpu_us / jobs)},
+          {"cpu_us_per_job", rounded((span.host_cpu_us + span.redis_cpu_us) / jobs)}};
 }
 
 // What an inbox scenario switches on.
@@ -77,8 +83,39 @@ Scenario inbox(std::string name, int events, const Features& features) {
   return {std::move(name), [=](Size size) { return measure_inbox(features, size.of(events)); }};
 }
 
-Figures measure_drain(int jobs, std::optional<microseconds> distance) {
-  MeasuredHost host({.distance = distance});
+// Each client posts its next event once it has the answer to its last.
+Figures measure_http(const Features& features, int events) {
+  constexpr int client_count = 50;
+  MeasuredHost host(options_for(features));
+  std::deque<Poco::Net::StreamSocket> clients;
+  for (int count = 0; count < client_count; ++count)
+    clients.emplace_back(Poco::Net::SocketAddress(host.http_address()));
+
+  const Sample start = host.sample();
+  for (int index = 0; index < events + client_count; ++index) {
+    Poco::Net::StreamSocket& client = clients[index % client_count];
+    std::string answer;
+    for (std::array<char, 1024> block{};
+         index >= client_count && !answer.ends_with('}') && !answer.ends_with("}\n");) {
+      const int size = client.receiveBytes(block.data(), block.size());
+      answer.append(block.data(), size);
+      if (!answer.starts_with("HTTP/1.1 202") || size == 0)
+        throw std::runtime_error("a post was refused: " + answer);
+    }
+    if (index >= events) continue;
+    const std::string body = event_message(payload(index), index);
+    const std::string request =
+        "POST /v1/events HTTP/1.1\r\nHost: " + host.http_address() +
+        "\r\nContent-Type: application/json\r\nContent-Length: " + std::to_string(body.size()) + "\r\n\r\n" +
+        body;
+    client.sendBytes(request.data(), static_cast<int>(request.size()));
+  }
+  host.expect_done(int64_t{events} * features.listeners);
+  return per_job(host.sample() - start);
+}
+
+Figures measure_drain(int jobs, const HostOptions& options) {
+  MeasuredHost host(options);
   host.control("pause");
   host.enqueue(jobs);
 
@@ -100,13 +137,24 @@ Figures measure_drain(int jobs, std::optional<microseconds> distance) {
 }
 
 Scenario drain(std::string name, std::optional<microseconds> distance) {
-  return {std::move(name), [=](Size size) { return measure_drain(size.of(400'000), distance); }};
+  return {std::move(name),
+          [=](Size size) { return measure_drain(size.of(400'000), {.distance = distance}); }};
+}
+
+Scenario slow_drain(std::string name, std::optional<microseconds> distance) {
+  HostOptions options{.distance = distance};
+  options.events["queues"][queue_name]["workers"] = 8;
+  options.events["jobs"][job_name]["settings"]["sleep_ms"] = 10;
+  return {std::move(name), [=](Size size) { return measure_drain(size.of(3000), options); }};
 }
 
 }  // namespace
 
 std::vector<Scenario> throughput_scenarios() {
+  const Features one_listener{.status = true, .log = true, .dedupe = true};
   return {
+      inbox("way-inbox", 100'000, one_listener),
+      {"way-http", [=](Size size) { return measure_http(one_listener, size.of(100'000)); }},
       inbox("events", 50'000, {.listeners = 3, .status = true, .log = true, .dedupe = true}),
       inbox("events-idempotent", 50'000,
             {.listeners = 3, .status = true, .log = true, .dedupe = true, .idempotency = true}),
@@ -122,7 +170,10 @@ std::vector<Scenario> throughput_scenarios() {
       inbox("feature-isolate", 100'000, {.isolate = true}),
       drain("distance-direct", std::nullopt),
       drain("distance-0ms", microseconds(0)),
-      drain("distance-1ms", microseconds(1000))};
+      drain("distance-1ms", microseconds(1000)),
+      drain("distance-5ms", microseconds(5000)),
+      slow_drain("distance-slow-direct", std::nullopt),
+      slow_drain("distance-slow-5ms", microseconds(5000))};
 }
 
 }  // namespace jobdock::bench
