@@ -45,6 +45,7 @@ class Site {
   test::Command with_config(test::Arguments arguments) const;
   // Runs the setup's program, and throws unless it succeeds.
   test::Exit jobdock(test::Arguments arguments) const;
+  void use_program(std::filesystem::path program) { setup_.program = std::move(program); }
 
   // By SIGTERM. It waits for the exit, which must be a clean one.
   void stop_host(size_t index) const;
@@ -88,7 +89,7 @@ class Site {
   int64_t outbox_rows();
   Progress progress();
 
-  const Setup setup_;
+  Setup setup_;
   std::ostream& log_;
   test::RedisServer redis_;
   std::unique_ptr<test::MariaDb> database_;

@@ -226,13 +226,15 @@ TEST_F(RunningRelease, KeepsNewFormatsOutUntilItsHostsAreGoneAndItsProducersGoOn
     site.wait_until_ready();
   }
   runner::raise_format_level(redis);
+  const fs::path release = site.setup().program;
+  site.use_program(today);
 
   const json routes = site.redis().call({"HGETALL", "{jobdock}:routes"});
   const TempFolder other;
   write_file(other / "jobdock.json", json{{"redis", site.redis().url()}, {"data", "var"}}.dump());
   write_file(other / "events.json", R"({"queues": {"work": {}}})");
   create_directory(other / "plugins");
-  const ChildProcess late({.arguments = {site.setup().program, "run", "--config", other.path()}});
+  const ChildProcess late({.arguments = {release, "run", "--config", other.path()}});
   wait_until("the release's host is refused", [&] { return mentions(late.err(), {"WRONGTYPE"}); });
   let_each_producer_send();
 
