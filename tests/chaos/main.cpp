@@ -27,14 +27,18 @@ struct Options {
 };
 
 constexpr size_t host_disk_mib = 64;
-constexpr size_t redis_disk_mib = 256;
+
+// The statuses and keys of ended jobs stay for a while, in the append-only file and in a snapshot beside it.
+size_t redis_disk_mib(int64_t jobs) {
+  return 256 + jobs / 10'000;
+}
 
 History play(const Options& options, std::ostream& log) {
   // Each round has a cycle at least, as some faults wait for a job to run.
   const int64_t cycles = std::max((options.jobs + cycle - 1) / cycle, options.faults);
   const test::TempFolder folder;
   const Site::Setup setup{.folder = folder.path(), .jobs = cycles * cycle};
-  const SmallDisk redis_disk(setup.redis(), redis_disk_mib);
+  const SmallDisk redis_disk(setup.redis(), redis_disk_mib(setup.jobs));
   std::deque<SmallDisk> host_disks;
   for (size_t host = 0; host < Site::host_count; ++host)
     host_disks.emplace_back(setup.data(host), host_disk_mib);

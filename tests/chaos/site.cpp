@@ -33,11 +33,12 @@ test::Arguments redis_options(const std::filesystem::path& folder) {
 // the config has dropped too.
 constexpr const char* progress_script = R"(#!lua flags=no-writes
 local function ask(command, name, ...) return redis.call(command, '{jobdock}:' .. name, ...) end
+local leases = ask('ZRANGE', ask('EXISTS', 'level') == 1 and 'leases:2' or 'leases', 0, -1)
 local sums = {ask('LLEN', 'inbox') + ask('LLEN', 'dead'), 0, 0, 0}
 for _, queue in ipairs(ask('SMEMBERS', 'queues')) do
   sums[1] = sums[1] + ask('LLEN', 'waiting:' .. queue) + ask('ZCARD', 'delayed:' .. queue)
     + ask('SCARD', 'parked:' .. queue)
-  for _, lease in ipairs(ask('ZRANGE', 'leases', 0, -1)) do
+  for _, lease in ipairs(leases) do
     sums[1] = sums[1] + ask('HLEN', 'held:' .. lease .. ':' .. queue)
   end
   for at, total in ipairs(ask('HMGET', 'queue:' .. queue, 'done', 'discarded', 'failed')) do
@@ -128,7 +129,9 @@ void Site::wait_until_ready() const {
 }
 
 std::string Site::lease_of(const test::ChildProcess& host) const {
-  for (const json& entry : redis_.call({"ZRANGE", "{jobdock}:leases", "0", "-1"})) {
+  const char* leases =
+      redis_.call({"EXISTS", "{jobdock}:level"}) == 1 ? "{jobdock}:leases:2" : "{jobdock}:leases";
+  for (const json& entry : redis_.call({"ZRANGE", leases, "0", "-1"})) {
     std::string lease = entry;
     const json description = redis_.call({"GET", "{jobdock}:lease:" + lease});
     if (description.is_string() && json::parse(description.get<std::string>()).at("pid") == host.pid())
