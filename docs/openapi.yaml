@@ -369,6 +369,7 @@ paths:
       operationId: listHosts
       summary: The live hosts
       security: [{token: [viewer]}, {token: [admin]}]
+      parameters: [{name: all, in: query, description: Also those that died in the last day., schema: {type: boolean}}]
       responses:
         "200":
           description: The hosts.
@@ -389,16 +390,55 @@ paths:
       operationId: promotePlugin
       summary: Give a canary all of its plugin's jobs
       parameters: [{$ref: "#/components/parameters/pluginPath"}]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/PluginChange"}}}}
       responses:
         "200": {$ref: "#/components/responses/Rollout"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/plugins/{name}/rollback:
     post:
       operationId: rollBackPlugin
-      summary: Drop a plugin's canary, or else return to its previous version
+      summary: Undo a plugin's newest change on every host that has it, and ban that build
       parameters: [{$ref: "#/components/parameters/pluginPath"}]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/PluginChange"}}}}
       responses:
         "200": {$ref: "#/components/responses/Rollout"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/plugins/{name}/allow:
+    post:
+      operationId: allowPlugin
+      summary: Lift a rollback's ban, so that the next reload may load that build
+      parameters: [{$ref: "#/components/parameters/pluginPath"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [version]
+              properties: {version: {$ref: "#/components/schemas/Build"}, reason: {$ref: "#/components/schemas/Reason"}}
+      responses:
+        "200": {$ref: "#/components/responses/Rollout"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/bans:
+    get:
+      operationId: listBans
+      summary: The builds that were rolled back, newest first
+      security: [{token: [viewer]}, {token: [admin]}]
+      responses:
+        "200":
+          description: The bans.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Ban"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/deploys:
+    get:
+      operationId: listDeploys
+      summary: The last 200 deploys, newest first
+      security: [{token: [viewer]}, {token: [admin]}]
+      parameters: [{name: limit, in: query, schema: {type: integer, minimum: 1}}]
+      responses:
+        "200":
+          description: The records.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/DeployRecord"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/reload:
     post:
@@ -411,6 +451,9 @@ paths:
               type: object
               properties:
                 canary: {description: The percentage of jobs that changed plugins get., type: integer, minimum: 1, maximum: 100}
+                promote_after: {$ref: "#/components/schemas/Duration", description: Then promote each canary that has held.}
+                require_all: {$ref: "#/components/schemas/RequireAll"}
+                reason: {$ref: "#/components/schemas/Reason"}
       responses:
         "200": {$ref: "#/components/responses/Rollout"}
         default: {$ref: "#/components/responses/Problem"}
@@ -476,8 +519,11 @@ components:
         application/json:
           schema:
             type: object
-            required: [ok, hosts]
-            properties: {ok: {type: boolean}, hosts: {$ref: "#/components/schemas/HostReports"}}
+            required: [ok, deploy, hosts]
+            properties:
+              ok: {type: boolean}
+              deploy: {$ref: "#/components/schemas/DeployNumber"}
+              hosts: {$ref: "#/components/schemas/HostReports"}
 
   schemas:
     Time: {type: string, format: date-time}
@@ -502,6 +548,7 @@ components:
         detail: {type: string}
         index: {type: integer, description: Of the message in an array that was refused.}
         ok: {type: boolean}
+        deploy: {$ref: "#/components/schemas/DeployNumber"}
         hosts: {$ref: "#/components/schemas/HostReports"}
     Health:
       type: object
@@ -766,7 +813,8 @@ components:
       properties:
         rules: {type: array, items: {$ref: "#/components/schemas/Rule"}}
         incidents: {type: array, items: {$ref: "#/components/schemas/Incident"}}
-    RuleKind: {enum: [depth, oldest, retrying, surge, failure_rate, failed, dead_letters, unserved, crashes, rollback, unreachable]}
+    RuleKind: {enum: [depth, oldest, retrying, surge, failure_rate, failed, dead_letters, unserved, crashes, rollback, unreachable,
+      differs, gone]}
     Rule:
       type: object
       required: [name, kind, threshold, queues, notify]
@@ -783,9 +831,9 @@ components:
         id: {type: string}
         rule: {type: string}
         kind: {$ref: "#/components/schemas/RuleKind"}
-        queue: {type: [string, "null"], description: 'Null for the inbox, a plugin or a server.'}
-        subject_type: {enum: [queue, inbox, plugin, server, failed_store]}
-        subject: {type: string, description: 'The queue, plugin or server; else empty.'}
+        queue: {type: [string, "null"], description: 'Null for the inbox, a plugin, a host or a server.'}
+        subject_type: {enum: [queue, inbox, plugin, host, server, failed_store]}
+        subject: {type: string, description: 'The queue, plugin, host or server; else empty.'}
         value: {type: number}
         threshold: {type: number}
         text: {type: string}
@@ -883,14 +931,16 @@ components:
     Host:
       type: object
       required: [name, pid, version, started_at, url, state, revision, files_differ, queues, last_reload,
-        last_rollback, stalled]
+        last_rollback, stalled, last_seen, differs]
       properties:
         name: {type: string}
         pid: {type: integer}
         version: {type: string}
         started_at: {$ref: "#/components/schemas/Time"}
         url: {type: string}
-        state: {enum: [running, draining]}
+        last_seen: {type: [string, "null"], format: date-time, description: Null for a host of the first release.}
+        state: {enum: [running, draining, silent, gone]}
+        differs: {$ref: "#/components/schemas/Texts", description: How its bindings and plugins are not the intended ones.}
         stalled: {type: [string, "null"], description: Why its queues cannot move.}
         revision: {type: string, description: Of its own files.}
         files_differ: {type: boolean, description: From those that all hosts route by.}
@@ -910,28 +960,67 @@ components:
         changes: {$ref: "#/components/schemas/Texts"}
         refusals: {$ref: "#/components/schemas/Texts"}
         notes: {$ref: "#/components/schemas/Texts"}
+    DeployNumber: {type: [integer, "null"], description: Null if the request was refused before any host was asked.}
+    Build: {type: string, pattern: "^[0-9a-fA-F]{8,64}$", description: "A build's SHA-256, or its start."}
+    Reason: {type: string, maxLength: 500, description: 'Why, for the record. At most 500 bytes.'}
+    RequireAll: {type: boolean, description: 'Answer 409 if any host differs afterwards, or did not answer.'}
+    PluginChange:
+      type: object
+      properties:
+        version: {$ref: "#/components/schemas/Build", description: 'If the newest build is another, the answer is a 409.'}
+        require_all: {$ref: "#/components/schemas/RequireAll"}
+        reason: {$ref: "#/components/schemas/Reason"}
+    DeployRecord:
+      type: object
+      required: [id, at, who, action, reason, changes, hosts]
+      properties:
+        id: {type: integer}
+        at: {$ref: "#/components/schemas/Time"}
+        who: {type: string}
+        action: {enum: [reload, promote, rollback, allow, start]}
+        reason: {type: string}
+        changes: {$ref: "#/components/schemas/Texts", description: 'Those of all hosts, each once.'}
+        hosts: {$ref: "#/components/schemas/HostReports"}
+    Ban:
+      type: object
+      description: One of the first release has only `sha256` and `reason`; its other texts are empty.
+      required: [name, version, sha256, at, who, reason]
+      properties:
+        name: {type: string}
+        version: {type: string}
+        sha256: {type: string}
+        at: {type: [string, "null"], format: date-time}
+        who: {type: string}
+        reason: {type: string}
     HostReports: {type: array, items: {$ref: "#/components/schemas/HostReport"}}
     HostReport:
       type: object
-      required: [host, changes, refusals, notes]
+      required: [host, answered, changes, refusals, notes]
       properties:
         host: {type: string}
+        answered: {type: boolean}
+        differs: {$ref: "#/components/schemas/Texts", description: Afterwards. A deploy's record has none.}
         changes: {$ref: "#/components/schemas/Texts"}
         refusals: {$ref: "#/components/schemas/Texts"}
         notes: {$ref: "#/components/schemas/Texts"}
     Plugin:
       type: object
-      required: [name, version, sha256, jobs, host, state, runs, failures, mean_ms]
+      required: [name, version, sha256, jobs, host, state, intended, runs, failures, postponed, discarded, mean_ms]
       properties:
         name: {type: string}
         version: {type: string}
         sha256: {type: string}
         jobs: {$ref: "#/components/schemas/Texts"}
         host: {type: string}
-        state: {enum: [active, canary, refused]}
+        state: {enum: [active, canary, standby, refused]}
+        intended: {type: boolean, description: All hosts are meant to have this build in this state.}
         runs: {type: integer}
         failures: {type: integer}
+        postponed: {type: integer}
+        discarded: {type: integer}
         mean_ms: {type: number}
         percent: {type: integer, description: Of a canary.}
+        promote_at: {$ref: "#/components/schemas/Time", description: When a canary is promoted if it holds.}
+        not_promoted: {type: string, description: 'Why it is not, though that time has come.'}
         error: {type: string, description: Why it was refused.}
         previous: {type: string, description: The version that a rollback would bring back.}

@@ -87,6 +87,19 @@ groups:
         annotations:
           summary: "The plugin {{ $labels.plugin }} keeps crashing."
 
+      - alert: JobdockHostsDiffer
+        expr: max(jobdock_hosts_differing) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A host has other bindings or plugins than the rest; see `jobdock host list`.
+
+      - alert: JobdockHostGone
+        expr: max(delta(jobdock_hosts_gone[5m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A host has died; see `jobdock host list --all`.
+
       - alert: JobdockAlertChannelFailing
         expr: sum by (channel) (increase(jobdock_alert_deliveries_total{outcome="failed"}[10m])) >= 5
         labels: {severity: warning}

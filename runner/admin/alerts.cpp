@@ -26,6 +26,7 @@ std::string_view subject_type(const Incident& incident) {
   if (!incident.queue.empty()) return "queue";
   if (incident.kind == "crashes" || incident.kind == "rollback") return "plugin";
   if (incident.kind == "unreachable") return "server";
+  if (incident.kind == "differs" || incident.kind == "gone") return "host";
   return incident.kind == "dead_letters" ? "failed_store" : "inbox";
 }
 

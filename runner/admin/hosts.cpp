@@ -4,78 +4,61 @@
 #include <nlohmann/json.hpp>
 #include <tuple>
 
+#include "admin/deploys.hpp"
 #include "model/json.hpp"
-#include "store/leases.hpp"
-#include "store/published_routes.hpp"
 
 namespace jobdock::runner {
 namespace {
 
-// A host of another release may describe more, or less.
-template <class Value>
-void read_member(const Json& object, const char* key, Value& value) {
-  if (object.contains(key) && !object.at(key).is_null()) object.at(key).get_to(value);
+Json time_or_null(int64_t unix_ms) {
+  return unix_ms == 0 ? Json() : Json(format_time(unix_ms));
 }
 
-PluginView read_plugin(const Json& entry, const std::string& host) {
-  PluginView plugin{.host = host};
-  read_member(entry, "name", plugin.name);
-  read_member(entry, "version", plugin.version);
-  read_member(entry, "sha256", plugin.sha256);
-  read_member(entry, "jobs", plugin.jobs);
-  read_member(entry, "state", plugin.state);
-  read_member(entry, "percent", plugin.percent);
-  read_member(entry, "error", plugin.error);
-  read_member(entry, "previous", plugin.previous);
-  read_member(entry, "runs", plugin.runs);
-  read_member(entry, "failures", plugin.failures);
-  read_member(entry, "mean_ms", plugin.mean_ms);
-  return plugin;
-}
-
-HostView read_host(const LiveHost& live) {
-  const Json description = Json::parse(live.description);
-  HostView host{.lease = live.lease};
-  read_member(description, "name", host.name);
-  read_member(description, "pid", host.pid);
-  read_member(description, "version", host.version);
-  read_member(description, "started_at", host.started_at);
-  read_member(description, "url", host.url);
-  read_member(description, "state", host.state);
-  read_member(description, "stalled", host.stalled);
-  read_member(description, "revision", host.revision);
-  host.last_reload = dump(description.value("last_reload", Json()));
-  host.last_rollback = dump(description.value("last_rollback", Json()));
-  const Json queues = description.value("queues", Json::object());
-  for (const auto& queue : queues.items()) read_member(queue.value(), "workers", host.workers[queue.key()]);
-  for (const Json& entry : description.value("plugins", Json::array())) {
-    host.plugins.push_back(read_plugin(entry, host.name));
+PluginEntry entry_for(const PluginView& plugin, const Fleet& fleet) {
+  const Intent& intent = fleet.intents.at(plugin.name);
+  const std::optional<PluginView>& intended = plugin.state == "canary" ? intent.canary : intent.active;
+  PluginEntry entry{plugin, plugin.state != "refused" && intended && intended->sha256 == plugin.sha256};
+  if (plugin.state != "canary") return entry;
+  entry.promote_at_ms = fleet.decision_on(plugin.sha256).promote_at_ms;
+  if (entry.promote_at_ms != 0 && entry.promote_at_ms <= fleet.now_ms) {
+    const auto [canary, active] = fleet.compare(plugin);
+    entry.obstacle = promotion_obstacle(canary, active).value_or("");
   }
-  return host;
+  return entry;
 }
 
 }  // namespace
 
-std::vector<HostView> list_hosts(Redis& redis) {
-  const std::shared_ptr<const Revision> published = fetch_routes(redis);
-  std::vector<HostView> hosts;
-  for (const LiveHost& live : live_hosts(redis)) {
-    HostView& host = hosts.emplace_back(read_host(live));
-    host.files_differ = published && host.revision != published->id;
-  }
-  std::ranges::sort(hosts, {}, &HostView::name);
+std::vector<HostView> list_hosts(const Fleet& fleet, bool all) {
+  std::vector<HostView> hosts = fleet.live;
+  if (all) hosts.insert(hosts.end(), fleet.gone.begin(), fleet.gone.end());
   return hosts;
 }
 
-std::vector<PluginView> list_plugins(Redis& redis) {
-  std::vector<PluginView> plugins;
-  for (HostView& host : list_hosts(redis)) std::ranges::move(host.plugins, std::back_inserter(plugins));
-  std::ranges::sort(
-      plugins, {}, [](const PluginView& plugin) { return std::tie(plugin.name, plugin.host, plugin.state); });
+std::vector<PluginEntry> list_plugins(const Fleet& fleet) {
+  std::vector<PluginEntry> plugins;
+  for (const HostView& host : fleet.live) {
+    for (const PluginView& plugin : host.plugins) plugins.push_back(entry_for(plugin, fleet));
+  }
+  std::ranges::sort(plugins, {}, [](const PluginEntry& plugin) {
+    return std::tie(plugin.name, plugin.host, plugin.state);
+  });
   return plugins;
 }
 
-std::string to_json(const std::vector<HostView>& hosts) {
+std::vector<Ban> list_bans(Redis& redis) {
+  std::vector<Ban> bans;
+  for (const auto& [sha256, decision] : read_bans(redis)) bans.push_back({sha256, decision});
+  std::ranges::stable_sort(bans, std::greater(), [](const Ban& ban) { return ban.decision.rank; });
+  return bans;
+}
+
+std::vector<DeployRecord> list_deploys(Redis& redis, std::optional<int64_t> limit) {
+  if (limit && *limit < 1) throw BadInput(cat("the limit must be at least 1, not ", *limit));
+  return read_deploys(redis, limit.value_or(kept_deploys));
+}
+
+std::string to_json(const std::vector<HostView>& hosts, const Fleet& fleet) {
   Json list = Json::array();
   for (const HostView& host : hosts) {
     Json queues = Json::object();
@@ -84,11 +67,13 @@ std::string to_json(const std::vector<HostView>& hosts) {
                     {"pid", host.pid},
                     {"version", host.version},
                     {"started_at", host.started_at},
+                    {"last_seen", time_or_null(host.last_seen_ms)},
                     {"url", host.url},
                     {"state", host.state},
                     {"stalled", host.stalled.empty() ? Json() : Json(host.stalled)},
                     {"revision", host.revision},
-                    {"files_differ", host.files_differ},
+                    {"files_differ", fleet.has_other_routes(host)},
+                    {"differs", host.differs},
                     {"queues", std::move(queues)},
                     {"last_reload", Json::parse(host.last_reload)},
                     {"last_rollback", Json::parse(host.last_rollback)}});
@@ -96,18 +81,57 @@ std::string to_json(const std::vector<HostView>& hosts) {
   return dump(list);
 }
 
-std::string to_json(const std::vector<PluginView>& plugins) {
+std::string to_json(const std::vector<PluginEntry>& plugins) {
   Json list = Json::array();
-  for (const PluginView& plugin : plugins) {
-    Json entry{{"name", plugin.name}, {"version", plugin.version},   {"sha256", plugin.sha256},
-               {"jobs", plugin.jobs}, {"host", plugin.host},         {"state", plugin.state},
-               {"runs", plugin.runs}, {"failures", plugin.failures}, {"mean_ms", plugin.mean_ms}};
+  for (const PluginEntry& plugin : plugins) {
+    const RunCounts& counts = plugin.counts;
+    Json entry{{"name", plugin.name},
+               {"version", plugin.version},
+               {"sha256", plugin.sha256},
+               {"jobs", plugin.jobs},
+               {"host", plugin.host},
+               {"state", plugin.state},
+               {"intended", plugin.is_intended},
+               {"runs", counts.runs},
+               {"failures", counts.failures},
+               {"postponed", counts.postponed},
+               {"discarded", counts.discarded},
+               {"mean_ms", counts.mean_ms()}};
     if (plugin.percent != 0) entry["percent"] = plugin.percent;
+    if (plugin.promote_at_ms != 0) entry["promote_at"] = format_time(plugin.promote_at_ms);
+    if (!plugin.obstacle.empty()) entry["not_promoted"] = plugin.obstacle;
     if (!plugin.error.empty()) entry["error"] = plugin.error;
     if (!plugin.previous.empty()) entry["previous"] = plugin.previous;
     list.push_back(std::move(entry));
   }
   return dump(list);
+}
+
+std::string to_json(const std::vector<Ban>& bans) {
+  Json list = Json::array();
+  for (const auto& [sha256, ban] : bans) {
+    list.push_back({{"name", ban.plugin},
+                    {"version", ban.version},
+                    {"sha256", sha256},
+                    {"at", time_or_null(ban.at_ms)},
+                    {"who", ban.who},
+                    {"reason", ban.reason}});
+  }
+  return dump(list);
+}
+
+std::string to_json(const std::vector<DeployRecord>& deploys) {
+  return json_array(deploys, [](const DeployRecord& deploy) {
+    return JsonObject()
+        .number("id", deploy.id)
+        .text("at", format_time(deploy.at_ms))
+        .text("who", deploy.cause.who)
+        .text("action", deploy.cause.action)
+        .text("reason", deploy.cause.reason)
+        .json("changes", json_array(deploy.changes(), json_string))
+        .json("hosts", json_array(deploy.hosts, [](const HostReport& host) { return to_json(host).take(); }))
+        .take();
+  });
 }
 
 }  // namespace jobdock::runner

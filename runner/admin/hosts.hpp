@@ -1,55 +1,41 @@
-// The running hosts and their plugins, as the hosts describe themselves with each heartbeat.
+// What the commands and routes show of hosts, of their plugins, and of past deploys.
 #pragma once
 
-#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "config/bindings.hpp"
-#include "redis/redis.hpp"
+#include "deploy/fleet.hpp"
+#include "store/deploys.hpp"
 
 namespace jobdock::runner {
 
-// One version of a plugin on one host.
-struct PluginView {
-  std::string name;
-  std::string version;
-  std::string sha256;
-  std::vector<std::string> jobs;
-  std::string host;
-  std::string state;     // "active", "canary" or "refused"
-  int64_t percent = 0;   // of a canary
-  std::string error;     // of a refused file
-  std::string previous;  // the version that a rollback of an active one would bring back
-  int64_t runs = 0;
-  int64_t failures = 0;
-  double mean_ms = 0;
-};
+// By name. With `all`, those that are gone follow.
+std::vector<HostView> list_hosts(const Fleet& fleet, bool all);
 
-struct HostView {
-  std::string lease;
-  std::string name;
-  int64_t pid = 0;
-  std::string version;
-  std::string started_at;
-  std::string url;
-  std::string state;          // "running" or "draining"
-  std::string stalled;        // why a queue cannot move there; empty if all can
-  std::string revision;       // of the routes in its own files
-  bool files_differ = false;  // from the published revision, by which all hosts route
-  ByName<int64_t> workers;    // by queue
-  std::vector<PluginView> plugins;
-  std::string last_reload = "null";  // as JSON
-  std::string last_rollback = "null";
+struct PluginEntry : PluginView {
+  bool is_intended = false;
+  int64_t promote_at_ms = 0;  // of a canary; 0: only by a command
+  std::string obstacle;       // why it has not been promoted, though that time has come
 };
-
-// By name.
-std::vector<HostView> list_hosts(Redis& redis);
 
 // By name and host, so that a canary follows the version that it would replace.
-std::vector<PluginView> list_plugins(Redis& redis);
+std::vector<PluginEntry> list_plugins(const Fleet& fleet);
 
-std::string to_json(const std::vector<HostView>& hosts);
-std::string to_json(const std::vector<PluginView>& plugins);
+struct Ban {
+  std::string sha256;
+  Decision decision;
+};
+
+// Newest first.
+std::vector<Ban> list_bans(Redis& redis);
+
+// Newest first. Throws BadInput for a limit below 1.
+std::vector<DeployRecord> list_deploys(Redis& redis, std::optional<int64_t> limit);
+
+std::string to_json(const std::vector<HostView>& hosts, const Fleet& fleet);
+std::string to_json(const std::vector<PluginEntry>& plugins);
+std::string to_json(const std::vector<Ban>& bans);
+std::string to_json(const std::vector<DeployRecord>& deploys);
 
 }  // namespace jobdock::runner

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "admin/hosts.hpp"
 #include "admin/json_text.hpp"
+#include "deploy/host_view.hpp"
 #include "model/record.hpp"
 #include "model/text.hpp"
 #include "model/wire.hpp"
@@ -56,7 +56,7 @@ Record read_record(std::string_view bytes, int64_t now_ms) {
 
 std::vector<QueueView> list_queues(Redis& redis, const Routes& routes) {
   ByName<int64_t> workers;
-  for (const HostView& host : list_hosts(redis)) {
+  for (const HostView& host : read_hosts(redis).live) {
     for (const auto& [queue, count] : host.workers) workers[queue] += count;
   }
   std::vector<QueueView> queues;
@@ -146,7 +146,7 @@ std::string queue_jobs(Redis& redis, const Routes& routes, const JobWindow& wind
   if (!routes.queues.contains(window.queue)) find_queue(redis, routes, window.queue);
   ByName<std::string> host_names;
   if (window.state == "running") {
-    for (const HostView& host : list_hosts(redis)) host_names[host.lease] = host.name;
+    for (const HostView& host : read_hosts(redis).live) host_names[host.lease] = host.name;
   }
 
   const JobList list = list_jobs(redis, window);

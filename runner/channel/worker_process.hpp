@@ -45,6 +45,8 @@ class WorkerProcess {
   bool lacked_resources() const { return lacked_resources_; }
 
   void kill();
+  // Has it end at once by itself, which spares the search for programs that it has not started.
+  void hang_up() { control_->hang_up(); }
   int64_t resident_bytes() const { return process_->resident_bytes(); }
   const SharedState& shared() const { return shared_; }
   FrameSocket& worker(int index) { return workers_.at(index); }

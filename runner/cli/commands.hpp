@@ -9,8 +9,12 @@ namespace jobdock::runner {
 // host_commands.cpp
 Command run_command();
 Command check_command();
-Command reload_command();
 Command host_commands();
+
+// deploy_commands.cpp
+Command reload_command();
+Command deploy_commands();
+std::vector<Command> rollout_commands();  // those of `plugin`
 
 // message_commands.cpp
 Command emit_command();
@@ -31,7 +35,7 @@ ExitCode print_completion(const Command& program, const Arguments& arguments);
 // `run` has to call print_completion, since only its author knows the whole program.
 Command completion_command(ExitCode (*run)(const Arguments&));
 
-// Prints what each host changed and refused.
-ExitCode print_fleet_report(const Arguments& arguments, const FleetReport& report);
+// What each host refused, changed and noted, and how it differs.
+void print_host_reports(const FleetReport& report);
 
 }  // namespace jobdock::runner

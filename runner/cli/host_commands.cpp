@@ -1,4 +1,5 @@
-// run, check, reload and host list.
+// run, check and host list.
+#include <algorithm>
 #include <sstream>
 
 #include "admin/hosts.hpp"
@@ -27,8 +28,8 @@ ExitCode run(const Arguments& arguments) {
   return ExitCode::success;
 }
 
-std::string to_json(const CheckReport& report) {
-  const std::string plugins = json_array(report.plugins, [](const CheckReport::Plugin& plugin) {
+std::string to_json(const CheckReport& report, const std::optional<FleetReport>& diff) {
+  const std::string plugins = json_array(report.plugins, [](const PluginView& plugin) {
     return JsonObject()
         .text("name", plugin.name)
         .text("version", plugin.version)
@@ -36,17 +37,18 @@ std::string to_json(const CheckReport& report) {
         .json("jobs", json_array(plugin.jobs, json_string))
         .take();
   });
-  return JsonObject()
-      .flag("ok", report.problems.empty())
+  JsonObject json;
+  json.flag("ok", report.problems.empty() && (!diff || diff->error.empty()))
       .json("plugins", plugins)
-      .json("problems", json_array(report.problems, json_string))
-      .take();
+      .json("problems", json_array(report.problems, json_string));
+  if (diff) json.json("hosts", hosts_json(*diff));
+  return json.take();
 }
 
 void print_plugins(const CheckReport& report) {
   if (report.plugins.empty()) return;
   TextTable table({{"PLUGIN"}, {"VERSION"}, {"JOBS"}});
-  for (const CheckReport::Plugin& plugin : report.plugins) {
+  for (const PluginView& plugin : report.plugins) {
     table.add({plugin.name, plugin.version, join(plugin.jobs, ", ")});
   }
   table.flush();
@@ -54,10 +56,13 @@ void print_plugins(const CheckReport& report) {
 
 ExitCode check(const Arguments& arguments) {
   CheckReport report;
+  std::optional<FleetReport> diff;
   std::string summary;
   try {
     const Config config = load_for_host(arguments);
     report = check_host(config);
+    if (arguments.has("--diff") && report.problems.empty())
+      diff = diff_hosts(Servers(arguments).redis(), config.bindings, report.plugins);
     summary = cat(config.setup.folder.string(),
                   " is valid: ", plural(std::ssize(config.bindings.routes.events), "event"), ", ",
                   plural(std::ssize(config.bindings.queues), "queue"), ", ",
@@ -66,20 +71,20 @@ ExitCode check(const Arguments& arguments) {
     report.problems = error.problems();
   }
   if (arguments.json()) {
-    print_line(to_json(report));
+    print_line(to_json(report, diff));
   } else {
     print_plugins(report);
     for (const std::string& problem : report.problems) complain(problem);
     if (report.problems.empty()) print_line(printable(summary));
+    if (diff) {
+      print_line("\nA reload of these files would report:");
+      print_host_reports(*diff);
+    }
   }
-  return report.problems.empty() ? ExitCode::success : ExitCode::bad_usage;
-}
-
-ExitCode reload(const Arguments& arguments) {
-  const std::optional<int64_t> canary = arguments.integer("--canary");
-  const FleetReport report =
-      reload_hosts(Servers(arguments).redis(), canary, {}, ProgressLine("reloading", "host").callback());
-  return print_fleet_report(arguments, report);
+  if (!report.problems.empty()) return ExitCode::bad_usage;
+  if (!diff || diff->error.empty()) return ExitCode::success;
+  complain("that reload would fail, as " + diff->error);
+  return ExitCode::failure;
 }
 
 void print_hosts(const std::vector<HostView>& hosts) {
@@ -88,22 +93,25 @@ void print_hosts(const std::vector<HostView>& hosts) {
   for (const HostView& host : hosts) {
     std::vector<std::string> workers;
     for (const auto& [queue, count] : host.workers) workers.push_back(cat(queue, "=", count));
-    table.add({host.name, host.state, host.version, friendly_time(parse_time(host.started_at)), host.url,
-               host.revision + (host.files_differ ? " (differs)" : ""), join(workers, " ")});
+    table.add({host.name, host.state + (host.differs.empty() ? "" : " (differs)"), host.version,
+               friendly_time(parse_time(host.started_at)), host.url, host.revision, join(workers, " ")});
   }
   table.flush();
   for (const HostView& host : hosts) {
+    if (host.state == "silent" || host.state == "gone")
+      complain(cat(host.name, " is ", host.state, "; last seen: ", friendly_time(host.last_seen_ms)));
     if (!host.stalled.empty()) complain(cat("on ", host.name, ", ", host.stalled));
-    if (!host.files_differ) continue;
-    complain(cat("the files of ", host.name, " differ from the revision by which all hosts route; ",
-                 "give every host the same files, and reload"));
+    for (const std::string& difference : host.differs) complain(cat(host.name, " differs: ", difference));
   }
+  if (std::ranges::any_of(hosts, [](const HostView& host) { return !host.differs.empty(); }))
+    complain("give every host the same files, and run `jobdock reload`");
 }
 
 ExitCode show_hosts(const Arguments& arguments) {
-  const std::vector<HostView> hosts = list_hosts(Servers(arguments).redis());
+  const Fleet fleet = read_fleet(Servers(arguments).redis());
+  const std::vector<HostView> hosts = list_hosts(fleet, arguments.has("--all"));
   if (arguments.json()) {
-    print_line(to_json(hosts));
+    print_line(to_json(hosts, fleet));
   } else {
     print_hosts(hosts);
   }
@@ -124,25 +132,20 @@ Command run_command() {
 Command check_command() {
   return {"check",
           "Load the config and the plugins as a host would, and report every problem",
-          {},
-          {"jobdock check", "jobdock check --config /etc/jobdock && jobdock reload"},
+          {{"--diff", "", "Also say what a reload of these files would change on each running host"}},
+          {"jobdock check --diff", "jobdock check --config /etc/jobdock && jobdock reload"},
           check};
-}
-
-Command reload_command() {
-  return {"reload",
-          "Make every host load its events and plugins again, and wait for all",
-          {{"--canary", "PERCENT", "Give changed plugins only this share of their jobs"}},
-          {"jobdock reload", "jobdock reload --canary 10"},
-          reload};
 }
 
 Command host_commands() {
   return {.name = "host",
           .summary = "List the running hosts",
           .examples = {"jobdock host list"},
-          .subcommands = {
-              {"list", "Show each running host and its workers", {}, {"jobdock host list"}, show_hosts}}};
+          .subcommands = {{"list",
+                           "Show each running host, and how it differs from the others",
+                           {{"--all", "", "Also those that died in the last day"}},
+                           {"jobdock host list --all"},
+                           show_hosts}}};
 }
 
 }  // namespace jobdock::runner

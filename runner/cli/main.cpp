@@ -15,8 +15,8 @@ Command program() {
                        "jobdock failed retry --help"},
           .subcommands = {run_command(), check_command(), emit_command(), enqueue_command(), status_command(),
                           reload_command(), queue_commands(), failed_commands(), schedule_commands(),
-                          plugin_commands(), host_commands(), top_command(), alert_commands(),
-                          completion_command(complete)}};
+                          plugin_commands(), deploy_commands(), host_commands(), top_command(),
+                          alert_commands(), completion_command(complete)}};
 }
 
 ExitCode run_program(std::span<const char* const> words) {

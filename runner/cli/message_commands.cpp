@@ -3,12 +3,12 @@
 
 #include <future>
 
-#include "admin/hosts.hpp"
 #include "admin/messages.hpp"
 #include "cli/commands.hpp"
 #include "cli/input_lines.hpp"
 #include "cli/servers.hpp"
 #include "cli/terminal.hpp"
+#include "deploy/host_view.hpp"
 #include "model/json_scan.hpp"
 #include "model/text.hpp"
 
@@ -160,8 +160,9 @@ Millis read_delay(const Arguments& arguments) {
 // Such a job is accepted, since its plugin may come later, but a misspelt one would wait for ever.
 void warn_of_unknown_job(Redis& redis, const std::string& job) {
   Names provided;
-  for (const PluginView& plugin : list_plugins(redis))
-    provided.insert(plugin.jobs.begin(), plugin.jobs.end());
+  for (const HostView& host : read_hosts(redis).live) {
+    for (const PluginView& plugin : host.plugins) provided.insert(plugin.jobs.begin(), plugin.jobs.end());
+  }
   if (provided.empty() || provided.contains(job)) return;
   complain(unknown_name("job", job, {provided.begin(), provided.end()}) +
            " It will wait until a host provides it");

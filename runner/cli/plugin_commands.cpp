@@ -21,13 +21,13 @@ std::string with_decimals(double number, int decimals) {
 }
 
 // With their share, by which a canary compares with a version that has had more runs.
-std::string failures_of(const PluginView& plugin) {
-  if (plugin.failures == 0 || plugin.runs == 0) return cat(plugin.failures);
-  const double share = static_cast<double>(plugin.failures) / static_cast<double>(plugin.runs);
-  return cat(plugin.failures, " (", with_decimals(100 * share, 1), "%)");
+std::string with_share(int64_t count, const RunCounts& counts) {
+  if (count == 0 || counts.runs == 0) return cat(count);
+  const double share = static_cast<double>(count) / static_cast<double>(counts.runs);
+  return cat(count, " (", with_decimals(100 * share, 1), "%)");
 }
 
-void print_plugins(const std::vector<PluginView>& plugins) {
+void print_plugins(const std::vector<PluginEntry>& plugins) {
   if (plugins.empty()) return print_line("no running host has a plugin");
   constexpr size_t short_hash = 12;
   using enum TextTable::Align;
@@ -38,23 +38,34 @@ void print_plugins(const std::vector<PluginView>& plugins) {
                    {"SHA256"},
                    {"RUNS", right},
                    {"FAILURES", right},
+                   {"POSTPONED", right},
+                   {"DISCARDED", right},
                    {"MEAN", right},
                    {"JOBS"}});
-  for (const PluginView& plugin : plugins) {
+  Names notes;
+  for (const PluginEntry& plugin : plugins) {
+    const RunCounts& counts = plugin.counts;
+    const bool differs = !plugin.is_intended && plugin.error.empty();
     table.add({plugin.name, plugin.version,
-               plugin.state + (plugin.percent == 0 ? "" : cat(" ", plugin.percent, "%")), plugin.host,
-               plugin.sha256.substr(0, short_hash), cat(plugin.runs), failures_of(plugin),
-               plugin.runs == 0 ? "" : with_decimals(plugin.mean_ms, 2) + "ms", join(plugin.jobs, ", ")});
+               cat(plugin.state, plugin.percent == 0 ? "" : cat(" ", plugin.percent, "%"),
+                   differs ? " (differs)" : ""),
+               plugin.host, plugin.sha256.substr(0, short_hash), cat(counts.runs),
+               with_share(counts.failures, counts), with_share(counts.postponed, counts),
+               with_share(counts.discarded, counts),
+               counts.runs == 0 ? "" : with_decimals(counts.mean_ms(), 2) + "ms", join(plugin.jobs, ", ")});
+    if (!plugin.error.empty()) notes.insert(cat(plugin.host, " refused ", plugin.name, ": ", plugin.error));
+    if (plugin.promote_at_ms == 0) continue;
+    notes.insert(cat("the canary of ", plugin.name,
+                     plugin.obstacle.empty()
+                         ? " is promoted at " + format_time(plugin.promote_at_ms) + ", if it holds"
+                         : " is not promoted yet: " + plugin.obstacle));
   }
   table.flush();
-  for (const PluginView& plugin : plugins) {
-    if (plugin.error.empty()) continue;
-    print_line("\n" + printable_lines(cat(plugin.host, " refused ", plugin.name, ": ", plugin.error), "  "));
-  }
+  for (const std::string& note : notes) print_line("\n" + printable_lines(note, "  "));
 }
 
 ExitCode show_plugins(const Arguments& arguments) {
-  const std::vector<PluginView> plugins = list_plugins(Servers(arguments).redis());
+  const std::vector<PluginEntry> plugins = list_plugins(read_fleet(Servers(arguments).redis()));
   if (arguments.json()) {
     print_line(to_json(plugins));
   } else {
@@ -130,52 +141,36 @@ ExitCode try_job(const Arguments& arguments) {
   return settled ? ExitCode::success : ExitCode::failure;
 }
 
-ExitCode promote(const Arguments& arguments) {
-  return print_fleet_report(arguments, promote_plugin(Servers(arguments).redis(), arguments.text("NAME")));
-}
-
-ExitCode roll_back(const Arguments& arguments) {
-  return print_fleet_report(arguments, roll_back_plugin(Servers(arguments).redis(), arguments.text("NAME")));
-}
-
 }  // namespace
 
 Command plugin_commands() {
-  const Parameter name = positional("NAME", "The plugin's name: its file's, without .so");
-  return {.name = "plugin",
-          .summary = "Start, try, list and roll out plugins",
-          .examples = {"jobdock plugin new send_mail", "jobdock plugin list"},
-          .subcommands = {
-              {"list",
-               "Show each host's plugins, with their failures and timings",
-               {},
-               {"jobdock plugin list"},
-               show_plugins},
-              {"new",
-               "Write a CMake project with a handler, a test and its events",
-               {positional("NAME", "Names the folder and the plugin; send_mail provides the job SendMail"),
-                {"--with", "LIST", "Start from a handler that uses sql, http, or sql,http"}},
-               {"jobdock plugin new send_mail", "jobdock plugin new push_order --with sql,http"},
-               create},
-              {"try",
-               "Run one job in a worker process, with no host or Redis",
-               {positional("FILE", "The plugin's .so file"),
-                positional("JOB", "One of its jobs"),
-                positional("DATA", "Any JSON"),
-                {"--settings", "JSON", "The job's settings (default: {})"},
-                {"--shadow", "", "Run it as a shadow job, which only reports what it would do"}},
-               {R"(jobdock plugin try build/greet.so Greet '{"name": "Ada"}')"},
-               try_job},
-              {"promote",
-               "Give a plugin's canary all of its jobs, on every host",
-               {name},
-               {"jobdock plugin promote send_sms"},
-               promote},
-              {"rollback",
-               "End a plugin's canary, or return to its previous version, on every host",
-               {name},
-               {"jobdock plugin rollback send_sms"},
-               roll_back}}};
+  Command plugin{
+      .name = "plugin",
+      .summary = "Start, try, list and roll out plugins",
+      .examples = {"jobdock plugin new send_mail", "jobdock plugin list"},
+      .subcommands = {
+          {"list",
+           "Show each host's plugins, with their failures and timings",
+           {},
+           {"jobdock plugin list"},
+           show_plugins},
+          {"new",
+           "Write a CMake project with a handler, a test and its events",
+           {positional("NAME", "Names the folder and the plugin; send_mail provides the job SendMail"),
+            {"--with", "LIST", "Start from a handler that uses sql, http, or sql,http"}},
+           {"jobdock plugin new send_mail", "jobdock plugin new push_order --with sql,http"},
+           create},
+          {"try",
+           "Run one job in a worker process, with no host or Redis",
+           {positional("FILE", "The plugin's .so file"),
+            positional("JOB", "One of its jobs"),
+            positional("DATA", "Any JSON"),
+            {"--settings", "JSON", "The job's settings (default: {})"},
+            {"--shadow", "", "Run it as a shadow job, which only reports what it would do"}},
+           {R"(jobdock plugin try build/greet.so Greet '{"name": "Ada"}')"},
+           try_job}}};
+  for (Command& command : rollout_commands()) plugin.subcommands.push_back(std::move(command));
+  return plugin;
 }
 
 }  // namespace jobdock::runner

@@ -39,11 +39,13 @@ struct AlertRule {
     unserved,
     crashes,
     rollback,
-    unreachable
+    unreachable,
+    differs,
+    gone
   };
-  static constexpr std::array<std::string_view, 11> kind_names{
-      "depth",        "oldest",   "surge",   "retrying", "failure_rate", "failed",
-      "dead_letters", "unserved", "crashes", "rollback", "unreachable"};
+  static constexpr std::array<std::string_view, 13> kind_names{
+      "depth",    "oldest",  "surge",    "retrying",    "failure_rate", "failed", "dead_letters",
+      "unserved", "crashes", "rollback", "unreachable", "differs",      "gone"};
   // How far back a rule may look.
   static constexpr Millis longest_window = std::chrono::hours(1);
 

@@ -129,7 +129,8 @@ struct Bindings {
   // Of the imports that name a Redis of their own. Unlike the routes, they may hold passwords.
   ByName<ServerAddress> import_servers;
   std::vector<Use> uses;
-  // Each definition as written, by a name such as `queue "mail"`, to tell what a reload changed.
+  // Each definition as written, and the secrets that it refers to, by a name such as `queue "mail"`. They
+  // tell what a reload changes.
   ByName<std::string> definitions;
 
   // A job needs no entry.

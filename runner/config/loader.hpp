@@ -36,6 +36,7 @@ Setup read_setup(const std::filesystem::path& folder, Reader reader, Problems& p
 Bindings read_bindings(const std::filesystem::path& folder, Reader reader, Problems& problems);
 
 // One line for each definition that was added, changed or removed. No line shows a value.
-std::vector<std::string> describe_changes(const Bindings& before, const Bindings& after);
+std::vector<std::string> describe_changes(const ByName<std::string>& before,
+                                          const ByName<std::string>& after);
 
 }  // namespace jobdock::runner

@@ -112,6 +112,14 @@ Keys read_condition(const Node& node, AlertRule& rule) {
       rule.threshold = value.integer(1, 1, PluginFaults::max_recent);
       rule.window = read_window(node["within"], 5min);
       return {"within"};
+    case RuleKind::differs:
+      require_true();
+      rule.hold = 1min;
+      return {};
+    case RuleKind::gone:
+      // After an outage of Redis, every host seems gone until its next heartbeat.
+      rule.hold = 10s;
+      [[fallthrough]];
     case RuleKind::rollback:
       require_true();
       rule.window = read_window(node["within"], 5min);

@@ -183,11 +183,13 @@ class Merger {
       job.on_failure = {target.job, target.queue};
     }
     if (reader_ == Reader::host && node["settings"].expect_object()) job.settings = node["settings"].json();
+    bindings_.definitions["job " + quote(name)] += job.settings;
   }
 
   void add_channel(const std::string& name, const Node& node) {
     define("alert channel " + quote(name), node);
-    bindings_.alerts.channels[name] = read_alert_channel(node, reader_);
+    const AlertChannel& channel = bindings_.alerts.channels[name] = read_alert_channel(node, reader_);
+    bindings_.definitions["alert channel " + quote(name)] += cat(channel.url, " ", channel.secret);
   }
 
   void add_rule(const std::string& name, const Node& node) {
@@ -224,7 +226,11 @@ class Merger {
     };
     bindings_.routes.imports[name] = read_import(node, read_target);
     if (reader_ != Reader::host) return;
-    const auto parse_url = [&](const std::string& url) { return parse_redis_url(url, folder_); };
+    const auto parse_url = [&](const std::string& url) {
+      ServerAddress server = parse_redis_url(url, folder_);
+      bindings_.definitions["import " + quote(name)] += cat(url, " ", server.describe());
+      return server;
+    };
     if (const auto server = node["redis"].parsed(parse_url)) bindings_.import_servers[name] = *server;
   }
 

@@ -38,6 +38,9 @@ struct Retention {
 };
 
 struct Setup {
+  // How long what a host ran still counts once it has gone, so that a restart changes nothing.
+  Millis grace() const { return 3 * lease; }
+
   std::filesystem::path folder;  // the config folder; this and all other paths are absolute
   std::string name_space = "jobdock";
   ServerAddress redis;

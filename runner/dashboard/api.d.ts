@@ -77,7 +77,7 @@ declare namespace Api {
   };
   type Event = { name: string; track_ms: number; listeners: Listener[] };
   type OnFailure = { job: string; then: { job: string; queue: string } };
-  type Bindings = { events: Event[]; on_failure: OnFailure[] };
+  type Bindings = { revision: string; events: Event[]; on_failure: OnFailure[] };
 
   type Status = {
     name: string;
@@ -103,14 +103,27 @@ declare namespace Api {
   };
 
   type Report = { changes: string[]; refusals: string[]; notes: string[] };
-  type Rollout = { hosts: (Report & { host: string })[] };
+  type HostReport = Report & { host: string; answered: boolean };
+  type HostAnswer = HostReport & { differs: string[] };
+  type Rollout = { deploy: number | null; hosts: HostAnswer[] };
+  type Deploy = {
+    id: number;
+    at: string;
+    who: string;
+    action: "reload" | "promote" | "rollback" | "allow" | "start";
+    reason: string;
+    changes: string[];
+    hosts: HostReport[];
+  };
+  type Ban = { name: string; version: string; sha256: string; at: string | null; who: string; reason: string };
   type Host = {
     name: string;
     version: string;
     started_at: string;
     state: string;
     stalled: string | null;
-    files_differ: boolean;
+    last_seen: string | null;
+    differs: string[];
     queues: Record<string, { workers: number }>;
     last_reload: (Report & { at: string }) | null;
     last_rollback: (Report & { at: string }) | null;
@@ -122,10 +135,15 @@ declare namespace Api {
     jobs: string[];
     host: string;
     state: string;
+    intended: boolean;
     runs: number;
     failures: number;
+    postponed: number;
+    discarded: number;
     mean_ms: number;
     percent?: number;
+    promote_at?: string;
+    not_promoted?: string;
     error?: string;
     previous?: string;
   };

@@ -77,7 +77,8 @@ void Catalog::save(const PluginSet& plugins) const {
     saved_plugins[name] = {{"active", encode_version(deployed.active)},
                            {"previous", encode_version(deployed.previous)},
                            {"canary", encode_version(deployed.canary)},
-                           {"percent", deployed.percent}};
+                           {"percent", deployed.percent},
+                           {"standby", deployed.stands_by}};
   }
   replace_file(saved_file_, dump({{"format", saved_format}, {"plugins", saved_plugins}}));
 }
@@ -91,7 +92,8 @@ PluginSet Catalog::restore() const {
     for (const auto& [name, entry] : saved.at("plugins").items()) {
       DeployedPlugin deployed{decode_version(name, entry.at("active"), copies_),
                               decode_version(name, entry.at("previous"), copies_),
-                              decode_version(name, entry.at("canary"), copies_), entry.at("percent")};
+                              decode_version(name, entry.at("canary"), copies_), entry.at("percent"),
+                              entry.value("standby", false)};
       if (deployed.active) plugins[name] = std::move(deployed);
     }
   } catch (const Outage&) {

@@ -18,6 +18,7 @@ struct PluginFile {
   std::shared_ptr<const PluginCopy> copy;
   std::string error;            // why there is no copy
   bool is_hosts_fault = false;  // and not the file's, so that it may pass
+  int canary_percent = 0;       // above 0, a new file runs beside the plugin's old one
 };
 using PluginFiles = ByName<PluginFile>;
 

@@ -1,32 +1,22 @@
-// Starts, reloads, promotes and rolls back: every change to what a host runs.
+// Takes a host's deploys one at a time, and sees that each is recorded and outlasts a restart.
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <mutex>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "config/loader.hpp"
-#include "deploy/plan_switcher.hpp"
-#include "deploy/routes_publisher.hpp"
-#include "model/counters.hpp"
-#include "store/deploys.hpp"
+#include "deploy/reloader.hpp"
+#include "deploy/rollouts.hpp"
 #include "system/loop.hpp"
 
 namespace jobdock::runner {
 
-// What one host did for one command.
-struct DeployReport {
-  std::vector<std::string> changes;
-  std::vector<std::string> refusals;
-  std::vector<std::string> notes;
-};
-
 // The last of each kind, for whoever was not there to see it.
 struct RecentDeploys {
   struct Entry {
-    std::chrono::system_clock::time_point at;
+    int64_t at_ms = 0;
     DeployReport report;
   };
 
@@ -34,74 +24,60 @@ struct RecentDeploys {
   std::optional<Entry> rollback;
 };
 
-// Thread-safe. Changes are made one at a time, and throw Cancelled after stop().
+// Thread-safe. Changes throw Cancelled once the switcher has stopped.
 class Deployer {
  public:
-  // A file that does not serve, and why.
-  struct Refusal {
-    std::shared_ptr<const PluginCopy> copy;  // null if it cannot be read
-    std::string error;
-  };
+  // Puts the host's description, decisions and routes in Redis, if it answers.
+  using Announce = std::function<void()>;
 
   Deployer(const Config& config, Redis& redis, PlanSwitcher& switcher, RoutesPublisher& publisher,
-           PluginFaults& rollbacks, const Log& log);
+           KnownDecisions& decisions, PluginFaults& rollbacks, Announce announce, const Log& log);
 
-  // Serves what it can, and logs the rest. Throws if Redis is down, or the machine cannot load plugins now.
+  // Call it before the first heartbeat, which may put this host's routes in force. Throws Outage.
+  void note_new_routes();
+  // Throws if Redis is down, or the machine cannot load plugins now.
   void start();
-  DeployReport reload(int canary_percent);
-  DeployReport promote(const std::string& plugin);
-  DeployReport roll_back(const std::string& plugin);
-  // Call it often. It judges canaries, follows other hosts' rollbacks, tries again to load the plugins
-  // that never have, and serves removed queues until they are empty. Returns whether that changed anything;
-  // throws Outage.
-  bool maintain();
-  void stop() { stopping_ = true; }
 
-  ByName<Refusal> refused() const;
+  // A reload, a promotion or a rollback. One that names no build means the plugin's newest change on any
+  // host.
+  DeployReport carry_out(Deploy deploy);
+
+  // Call it often. It judges canaries, follows what other hosts have decided, tries again to load the plugins
+  // that never have, and serves removed queues. Throws Outage.
+  void maintain();
+
+  const Reloader& files() const { return reloader_; }
   RecentDeploys recent() const;
-  std::vector<std::filesystem::path> plugin_folders() const;
 
  private:
   std::unique_lock<std::mutex> take_turn();
-  void switch_to_files(int canary_percent, DeployReport& report);
-  std::optional<WorkFolder> read_setup_file(DeployReport& report);
-  std::shared_ptr<const Bindings> read_bindings_files(DeployReport& report);
-  std::vector<std::string> stranded_queues(const Bindings& next);
-  bool follow_removed_queues();
-  void warn_of_unserved_queues();
-  std::function<void(Proposal&)> edit_for(const Scan& scan, int canary_percent, DeployReport& report) const;
-  ChangeResult make(PlanChange change);
-  void save_plugins();
-  void note_refusals(const Scan& scan, const ChangeResult& result, DeployReport& report);
-  DeployReport undo(const std::string& plugin, const std::string& reason);
-  bool sync_rejections();
-  bool retry_refused();
-  void log_report(std::string_view message, const DeployReport& report) const;
+  DeployReport change_plugin(Deploy& deploy);
+  void take_steps(std::optional<Rollouts::Step> (Rollouts::*due_step)(const std::string&));
+  void conclude(const Deploy& deploy, const DeployReport& report);
+  void send_records();
+  void save();
 
-  const Config& config_;
   Redis& redis_;
   PlanSwitcher& switcher_;
   RoutesPublisher& publisher_;
-  PluginFaults& rollbacks_;
+  KnownDecisions& decisions_;
+  const Announce announce_;
   const Log& log_;
 
   std::mutex turn_;
   std::atomic<int> waiting_ = 0;
-  std::atomic<bool> stopping_ = false;
   Catalog catalog_;
-  Rejections rejections_;
-  Rejections unshared_;                 // those that Redis has not heard of yet
-  ByName<QueueConfig> removed_queues_;  // all that this host has heard of, with jobs or without
-  bool are_plugins_saved_ = true;
+  Reloader reloader_;
+  Rollouts rollouts_;
+  DeployReport start_report_;
+  std::deque<Rollouts::Step> unrecorded_;
+  RecordReceipt last_record_;
+  std::optional<PluginSet> saved_plugins_;
   OutageTracker saving_{log_, "recording the plugins in use for the next start"};
-  Instant next_sync_;
-  Instant next_retry_;
-  Millis retry_pause_{0};
+  Instant next_upkeep_;
 
-  mutable std::mutex mutex_;  // for those below, which change only during a turn
-  ByName<Refusal> refused_;
+  mutable std::mutex mutex_;
   RecentDeploys recent_;
-  std::vector<std::filesystem::path> plugin_folders_;
 };
 
 }  // namespace jobdock::runner

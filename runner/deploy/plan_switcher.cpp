@@ -24,12 +24,13 @@ ChangeResult PlanSwitcher::make(const PlanChange& change) {
       next.removed_queues[queue] = config;
     }
   }
-  Names queues = change.bindings->routes.queues;
-  for (const auto& [queue, config] : next.removed_queues) queues.insert(queue);
-  if (!only_queues_.empty())
-    std::erase_if(queues, [&](const std::string& queue) { return !only_queues_.contains(queue); });
+  Names queues = queues_of(*change.bindings);
+  for (const auto& [queue, config] : next.removed_queues) {
+    if (only_queues_.empty() || only_queues_.contains(queue)) queues.insert(queue);
+  }
 
-  const ProbeOptions options{*change.bindings, next.folder.path(), change.is_cancelled};
+  const ProbeOptions options{*change.bindings, next.folder.path(),
+                             [&] { return stopping_ || (change.is_cancelled && change.is_cancelled()); }};
   Proposal proposal(before.plugins, options, change.may_drop_jobs ? Names() : queues);
   change.edit(proposal);
   proposal.examine(before.bindings.get());
@@ -53,7 +54,7 @@ ChangeResult PlanSwitcher::make(const PlanChange& change) {
 
   // A canary and the old version are compared over the same time.
   for (const auto& [name, deployed] : proposal.plugins()) {
-    if (deployed.canary && deployed.canary->stats.runs() == 0) deployed.active->stats.reset();
+    if (deployed.canary && deployed.canary->stats.counts().runs == 0) deployed.active->stats.reset();
   }
   pools_.commit();
   result.committed = true;
@@ -61,6 +62,13 @@ ChangeResult PlanSwitcher::make(const PlanChange& change) {
   const std::scoped_lock lock(mutex_);
   plan_ = std::move(next);
   return result;
+}
+
+Names PlanSwitcher::queues_of(const Bindings& bindings) const {
+  Names queues = bindings.routes.queues;
+  if (!only_queues_.empty())
+    std::erase_if(queues, [&](const std::string& queue) { return !only_queues_.contains(queue); });
+  return queues;
 }
 
 PoolPlan PlanSwitcher::plan() const {

@@ -1,6 +1,7 @@
 // What a host runs, and the one way in which that changes: examine, prepare, commit.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -19,7 +20,7 @@ struct PlanChange {
   bool all_needs_met = false;
   // A plugin may lose a job that is bound, which then waits. For a rollback, which must not be held up.
   bool may_drop_jobs = false;
-  std::function<bool()> is_cancelled;
+  std::function<bool()> is_cancelled;  // besides a stop
   // These stay as they are unless they are set.
   std::optional<WorkFolder> folder;
   std::optional<ByName<QueueConfig>> removed_queues;
@@ -45,10 +46,17 @@ class PlanSwitcher {
   ChangeResult make(const PlanChange& change);
   // Its bindings are null before the first change.
   PoolPlan plan() const;
+  // Those of the bindings that this host serves.
+  Names queues_of(const Bindings& bindings) const;
+
+  // Any thread may call it. It cancels the change that is under way, and all later ones.
+  void stop() { stopping_ = true; }
+  bool is_stopping() const { return stopping_; }
 
  private:
   Pools& pools_;
   const Names only_queues_;
+  std::atomic<bool> stopping_ = false;
   mutable std::mutex mutex_;
   PoolPlan plan_;
 };

@@ -1,8 +1,9 @@
 #include "deploy/plugin_copy.hpp"
 
-#include <Poco/SHA2Engine.h>
+#include <Poco/DigestEngine.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <openssl/sha.h>
 #include <sys/file.h>
 
 #include <algorithm>
@@ -24,10 +25,11 @@ namespace fs = std::filesystem;
 
 constexpr size_t max_plugin_bytes = size_t{1} << 30;
 
+// Poco's own is several times slower, and each reload hashes whole plugins.
 std::string sha256_hex(std::string_view bytes) {
-  Poco::SHA2Engine engine(Poco::SHA2Engine::SHA_256);
-  engine.update(bytes.data(), bytes.size());
-  return Poco::DigestEngine::digestToHex(engine.digest());
+  Poco::DigestEngine::Digest digest(SHA256_DIGEST_LENGTH);
+  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
+  return Poco::DigestEngine::digestToHex(digest);
 }
 
 // The loader maps a library that is cut short without complaint, and it crashes later. A linker writes the

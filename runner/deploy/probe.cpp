@@ -12,6 +12,7 @@ namespace {
 // More would slow each other into their timeout.
 constexpr size_t max_at_once = 16;
 constexpr size_t max_output_bytes = 1000;
+constexpr Millis time_to_end{100};
 
 class Loading {
  public:
@@ -23,8 +24,12 @@ class Loading {
   // Returns whether the probe has its result.
   bool update(const Poller& poller) {
     process_.update(poller);
-    probe_.manifest = process_.manifest();
-    if (probe_.manifest) return true;
+    if (process_.manifest() && !probe_.manifest) {
+      probe_.manifest = process_.manifest();
+      process_.hang_up();
+      kill_at_ = Clock::now() + time_to_end;
+    }
+    if (probe_.manifest) return process_.ending() || Clock::now() >= kill_at_;
     if (!process_.ending()) return false;
     if (process_.lacked_resources()) throw Outage(*process_.ending());
     probe_.refusal =
@@ -40,6 +45,7 @@ class Loading {
 
   Probe& probe_;
   std::string output_;
+  Instant kill_at_ = never;
   WorkerProcess process_;
 };
 

@@ -30,7 +30,7 @@ std::string describe_clash(const PluginVersion& version, const std::string& othe
 
 }  // namespace
 
-void Proposal::add_files(const PluginFiles& files, int canary_percent) {
+void Proposal::add_files(const PluginFiles& files) {
   std::vector<Probe> probes;
   for (const auto& [name, file] : files) {
     const auto slot = after_.find(name);
@@ -41,7 +41,7 @@ void Proposal::add_files(const PluginFiles& files, int canary_percent) {
       if (deployed->canary) *deployed = deployed->rolled_back();
     } else if (deployed != nullptr && is_file_of(deployed->canary, *file.copy)) {
       // Only `plugin promote` gives a canary all jobs: a reload for some other reason must not.
-      if (canary_percent > 0) deployed->percent = canary_percent;
+      if (file.canary_percent > 0) deployed->percent = file.canary_percent;
     } else {
       probes.push_back({name, file.copy});
     }
@@ -56,7 +56,10 @@ void Proposal::add_files(const PluginFiles& files, int canary_percent) {
     const VersionPtr& version = loaded_.emplace_back(
         std::make_shared<const PluginVersion>(probe.plugin, probe.copy, std::move(*probe.manifest)));
     DeployedPlugin& deployed = after_[probe.plugin];
-    if (deployed.active && canary_percent > 0) {
+    const int canary_percent = files.at(probe.plugin).canary_percent;
+    if (deployed.stands_by) {
+      deployed = {.active = version, .stands_by = canary_percent > 0};
+    } else if (deployed.active && canary_percent > 0) {
       deployed = {.active = deployed.active, .canary = version, .percent = canary_percent};
     } else {
       deployed = {.active = version, .previous = deployed.active};

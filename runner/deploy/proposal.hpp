@@ -15,8 +15,8 @@ class Proposal {
   Proposal(const PluginSet& before, const ProbeOptions& options, Names queues)
       : before_(before), after_(before), options_(options), queues_(std::move(queues)) {}
 
-  // Loads the files that are new. With a `canary_percent` above 0, a plugin's new file runs beside its old.
-  void add_files(const PluginFiles& files, int canary_percent);
+  // Loads the files that are new.
+  void add_files(const PluginFiles& files);
   void change(const std::string& name, DeployedPlugin deployed) { after_[name] = std::move(deployed); }
   void remove(const std::string& name) { after_.erase(name); }
 
@@ -27,6 +27,7 @@ class Proposal {
   // Takes back the change to that plugin, and all that depended on it. Without a change, it is a complaint.
   void reject_change(const std::string& name, const std::string& reason);
 
+  const Bindings& bindings() const { return options_.bindings; }
   const PluginSet& plugins() const { return after_; }
   // The reasons, by plugin.
   const ByName<std::string>& refusals() const { return refusals_; }

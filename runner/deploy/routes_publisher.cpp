@@ -1,61 +1,48 @@
 #include "deploy/routes_publisher.hpp"
 
-#include <algorithm>
-
-#include "model/json_scan.hpp"
-#include "model/text.hpp"
-#include "store/leases.hpp"
-#include "store/published_routes.hpp"
-
 namespace jobdock::runner {
-namespace {
 
-bool is_held_by_a_host(Redis& redis, const std::string& revision) {
-  return std::ranges::any_of(live_hosts(redis), [&](const LiveHost& host) {
-    return is_json(host.description) &&
-           outline_json(host.description, "a host").member("revision") == quote(revision);
-  });
+RoutesPublisher::RoutesPublisher(Redis& redis, KnownDecisions& decisions, const Log& log,
+                                 const Routes& routes)
+    : redis_(redis),
+      decisions_(decisions),
+      log_(log),
+      own_(std::make_shared<const Revision>(Revision{revision_id(routes), routes})) {
+  decisions_.propose(routes_subject(own_->id), {.state = Decision::State::active});
 }
 
-}  // namespace
-
-void RoutesPublisher::adopt(const Routes& routes) {
+void RoutesPublisher::adopt(const Routes& routes, const Decision& decision) {
+  auto next = std::make_shared<const Revision>(Revision{revision_id(routes), routes});
   const std::scoped_lock lock(mutex_);
-  routes_ = routes;
-  revision_ = revision_id(routes);
-  pending_ = true;
+  if (next->id != own_->id) decisions_.decide(routes_subject(next->id), decision);
+  own_ = std::move(next);
 }
 
-void RoutesPublisher::flush() {
-  const std::scoped_lock lock(mutex_);
-  if (pending_) publish_routes(redis_, routes_);
-  pending_ = false;
-}
+void RoutesPublisher::publish(Millis grace, bool may_succeed) {
+  const std::shared_ptr<const Revision> revision = own();
+  const bool was_out_of_force = beats_out_of_force_ > 0;
+  decisions_.share();
+  // Redis may have lost all, and then the host of the routes that were in force comes first.
+  if (was_out_of_force && !may_succeed && revision_in_force(redis_).empty()) return;
+  const std::string in_force = offer_routes(redis_, {*revision, grace, may_succeed});
 
-void RoutesPublisher::observe(const std::string& published, Millis orphan_time) {
-  const std::scoped_lock lock(mutex_);
-  pending_ |= published.empty();
-  if (published != foreign_revision_ || published == revision_) foreign_sightings_ = 0;
-  foreign_revision_ = published;
-  if (pending_ || published == revision_) return;
-
-  const Instant now = Clock::now();
-  if (++foreign_sightings_ == 1 || is_held_by_a_host(redis_, published)) foreign_held_at_ = now;
-  pending_ = now > foreign_held_at_ + orphan_time;
-  if (pending_)
-    log_.warn("no live host has the routes in Redis, so this host's replace them",
-              {{"own", revision_}, {"published", published}});
   // Hosts that reload together differ for a moment.
-  if (pending_ || foreign_sightings_ != 3) return;
+  constexpr int beats_to_warn = 3;
+  if (in_force == revision->id && beats_out_of_force_ >= beats_to_warn)
+    log_.info("this host's routes are in force", {{"own", in_force}, {"before", in_force_}});
+  beats_out_of_force_ = in_force == revision->id ? 0 : in_force == in_force_ ? beats_out_of_force_ + 1 : 1;
+  in_force_ = in_force;
+  if (beats_out_of_force_ != beats_to_warn) return;
   log_.warn(
-      "this host's bindings differ from the last that a host loaded, by which all hosts route; give every "
-      "host the same files, and run `jobdock reload`",
-      {{"own", revision_}, {"published", published}});
+      "this host's bindings differ from those by which all hosts route; give every host the same files, and "
+      "run "
+      "`jobdock reload`",
+      {{"own", revision->id}, {"published", in_force}});
 }
 
-std::string RoutesPublisher::revision() const {
+std::shared_ptr<const Revision> RoutesPublisher::own() const {
   const std::scoped_lock lock(mutex_);
-  return revision_;
+  return own_;
 }
 
 }  // namespace jobdock::runner

@@ -1,43 +1,43 @@
-// Keeps this host's routes in Redis, for as long as they are the last that any live host loaded.
+// Offers this host's routes to Redis, which takes them while they are the highest-ranked that a live host
+// holds.
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <string>
 
-#include "config/bindings.hpp"
+#include "deploy/known_decisions.hpp"
+#include "store/published_routes.hpp"
 #include "system/log.hpp"
 
 namespace jobdock::runner {
 
-class Redis;
-
 // Thread-safe.
 class RoutesPublisher {
  public:
-  RoutesPublisher(Redis& redis, const Log& log, const Routes& routes) : redis_(redis), log_(log) {
-    adopt(routes);
-  }
+  RoutesPublisher(Redis& redis, KnownDecisions& decisions, const Log& log, const Routes& routes);
 
-  // They go out with the next flush().
-  void adopt(const Routes& routes);
-  // Throws Outage.
-  void flush();
-  // Takes note of the revision that Redis has, which is "" if it has lost its data. One that no live host
-  // has had for `patience` gives way to this host's: Redis may be back on an old snapshot. Throws Outage.
-  void observe(const std::string& published, Millis orphan_time);
+  // For a reload. Routes that are new to this host get the decision's rank.
+  void adopt(const Routes& routes, const Decision& decision);
 
-  std::string revision() const;
+  // For the heartbeat: shares the host's decisions, and offers its routes. Without `may_succeed`, they take
+  // the place of no higher revision. Throws Outage.
+  void publish(Millis grace, bool may_succeed);
+
+  std::string revision() const { return own()->id; }
 
  private:
+  std::shared_ptr<const Revision> own() const;
+
   Redis& redis_;
+  KnownDecisions& decisions_;
   const Log& log_;
   mutable std::mutex mutex_;
-  Routes routes_;
-  std::string revision_;
-  bool pending_ = false;
-  std::string foreign_revision_;
-  int foreign_sightings_ = 0;
-  Instant foreign_held_at_;
+  std::shared_ptr<const Revision> own_;
+
+  // Only the heartbeat uses these.
+  std::string in_force_;
+  int beats_out_of_force_ = 0;
 };
 
 }  // namespace jobdock::runner

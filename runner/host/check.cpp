@@ -12,7 +12,7 @@ CheckReport check_host(const Config& config) {
   const Names& queues = config.bindings.routes.queues;
   const ProbeOptions options{config.bindings, config.setup.folder};
   Proposal proposal({}, options, queues);
-  proposal.add_files(scan.files, 0);
+  proposal.add_files(scan.files);
   proposal.examine(nullptr);
 
   CheckReport report{.problems = scan.errors};

@@ -5,18 +5,12 @@
 #include <vector>
 
 #include "config/loader.hpp"
+#include "deploy/host_view.hpp"
 
 namespace jobdock::runner {
 
 struct CheckReport {
-  struct Plugin {
-    std::string name;
-    std::string version;
-    std::string sha256;
-    std::vector<std::string> jobs;
-  };
-
-  std::vector<Plugin> plugins;  // those that loaded
+  std::vector<PluginView> plugins;  // those that loaded
   Problems problems;
 };
 

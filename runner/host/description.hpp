@@ -1,4 +1,4 @@
-// How a host looks and answers from outside, as JSON in Redis. admin/ is the other end, and may be of
+// How a host looks from outside, as JSON in Redis. deploy/host_view.cpp is the other end, and may be of
 // another release: fields are only ever added.
 #pragma once
 
@@ -10,25 +10,22 @@
 namespace jobdock::runner {
 
 struct HostFacts {
-  int64_t started_at_ms = 0;
-  std::string url;
+  std::string identity;
+  bool starting = false;
   bool draining = false;
   std::string stalled;  // why a queue cannot move
   std::string revision;
   ByName<int> workers;
+  bool serves_all_queues = true;
   PluginSet plugins;
-  ByName<Deployer::Refusal> refused;
+  ByName<Reloader::Refusal> refused;
   RecentDeploys recent;
   std::string figures;  // JSON
 };
 
+// The part of the description that never changes.
+std::string identify_host(int64_t started_at_ms, const std::string& url);
+
 std::string describe_host(const HostFacts& facts);
-
-struct HostAnswer {
-  std::string request;  // empty if the command is unreadable
-  std::string text;
-};
-
-HostAnswer run_host_command(const std::string& command, const std::string& lease, Deployer& deployer);
 
 }  // namespace jobdock::runner

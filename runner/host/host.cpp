@@ -1,10 +1,12 @@
 #include "host/host.hpp"
 
+#include "host/commands.hpp"
 #include "host/description.hpp"
 #include "host/service_manager.hpp"
 #include "intake/sources/inbox.hpp"
 #include "intake/sources/outbox.hpp"
 #include "intake/sources/schedules.hpp"
+#include "model/ids.hpp"
 #include "model/text.hpp"
 #include "store/deploys.hpp"
 #include "store/server_checks.hpp"
@@ -20,29 +22,34 @@ constexpr Millis maintain_interval{100};
 Host::Host(Config config, const HostOptions& options)
     : config_(std::move(config)),
       log_(config_.setup.log),
-      started_at_ms_(std::chrono::floor<Millis>(std::chrono::system_clock::now().time_since_epoch()).count()),
+      serves_all_queues_(options.queues.empty()),
       redis_(config_.setup.redis, config_.setup.name_space),
       failed_jobs_(config_.setup.database),
-      publisher_(redis_, log_, config_.bindings.routes),
+      decisions_(redis_, config_.setup.data / "plugins" / "decisions.json"),
+      publisher_(redis_, decisions_, log_, config_.bindings.routes),
       pools_(redis_, lease_, log_, counters_),
       switcher_(pools_, options.queues),
-      deployer_(config_, redis_, switcher_, publisher_, counters_.rollbacks, log_) {
+      deployer_(
+          config_, redis_, switcher_, publisher_, decisions_, counters_.rollbacks,
+          [this] { keeper_->beat(); }, log_) {
   const Setup& setup = config_.setup;
   if (options.watch) watch_.emplace(config_.source, setup.plugins);
   if (setup.private_redis) private_redis_.emplace(setup.redis.file, log_);
   monitor_.emplace(
       setup, redis_, counters_, [this] { return bindings(); }, log_);
+  std::string url;
   if (setup.http) {
-    url_ =
+    url =
         http_.emplace(*setup.http, redis_, failed_jobs_, *monitor_, log_, [this] { return why_not_ready(); })
             .url();
-    log_.info("listening", {{"url", url_}});
+    log_.info("listening", {{"url", url}});
   }
+  identity_ = identify_host(machine_time_ms(), url);
   main_loop_.emplace(log_, "the host", [this](const std::stop_token& stop) { step(stop); });
 }
 
 Host::~Host() {
-  deployer_.stop();
+  switcher_.stop();
   pools_.drain(Clock::now());
   main_loop_.reset();
   commands_.reset();
@@ -62,7 +69,7 @@ void Host::reload() {
 
 void Host::drain() {
   const Millis grace = draining_.exchange(true) ? Millis(0) : config_.setup.shutdown;
-  deployer_.stop();
+  switcher_.stop();
   pools_.drain(Clock::now() + grace);
   wakeup_.notify();
   tell_service_manager("STOPPING=1", log_);
@@ -100,12 +107,14 @@ void Host::start(const std::stop_token& stop) {
   const Setup& setup = config_.setup;
   if (!keeper_) {
     require_commands(redis_);
+    deployer_.note_new_routes();
     keeper_.emplace(
-        redis_, lease_, setup.lease, pools_, publisher_, [this] { return describe(); }, log_);
+        redis_, lease_, setup, pools_, publisher_, identity_, [this] { return describe(); }, log_);
     for (const std::string& warning : durability_warnings(redis_)) log_.warn(warning);
   }
   sources_.start(std::make_unique<InboxSource>());
   deployer_.start();
+  has_plugins_ = true;
   keeper_->beat();
   sources_.start(std::make_unique<ScheduleSource>());
   // These come last, since a database that does not answer holds them up.
@@ -132,24 +141,22 @@ void Host::maintain(const std::stop_token& stop) {
   wakeup_.reset();
   if (draining_) return;
 
-  const bool must_reload =
-      reload_wanted_.exchange(false) || (watch_ && watch_->has_changed(deployer_.plugin_folders()));
-  if (must_reload) {
+  const bool is_signalled = reload_wanted_.exchange(false);
+  if (is_signalled || (watch_ && watch_->has_changed(deployer_.files().plugin_folders()))) {
     tell_service_manager("RELOADING=1", log_);
-    deployer_.reload(0);
+    deployer_.carry_out(
+        {.cause = {IdSource().id(), "reload", host_name(), is_signalled ? "SIGHUP" : "a file changed"}});
     tell_service_manager("READY=1", log_);
   }
   sources_.follow_imports(*switcher_.plan().bindings);
-  if (deployer_.maintain() || must_reload) keeper_->beat();
+  deployer_.maintain();
 }
 
 void Host::answer_a_command(const std::stop_token& stop) {
   const std::string lease = lease_.id();
   const std::optional<std::string> command = Mailbox::of_host(redis_, lease).take(stop);
   if (!command) return;
-  const HostAnswer answer = run_host_command(*command, lease, deployer_);
-  // Whoever gets the answer must find the new routes and plugins in Redis.
-  keeper_->beat();
+  const HostAnswer answer = run_host_command(*command, lease, deployer_, *bindings());
   if (!answer.request.empty()) Mailbox::of_request(redis_, answer.request).post(answer.text);
 }
 
@@ -159,14 +166,15 @@ std::shared_ptr<const Bindings> Host::bindings() const {
 }
 
 std::string Host::describe() const {
-  return describe_host({.started_at_ms = started_at_ms_,
-                        .url = url_,
+  return describe_host({.identity = identity_,
+                        .starting = !has_plugins_,
                         .draining = draining_,
                         .stalled = started_ ? pools_.stall_reason() : "",
                         .revision = publisher_.revision(),
                         .workers = pools_.workers(),
+                        .serves_all_queues = serves_all_queues_,
                         .plugins = switcher_.plan().plugins,
-                        .refused = deployer_.refused(),
+                        .refused = deployer_.files().refused(),
                         .recent = deployer_.recent(),
                         .figures = monitor_->figures()});
 }

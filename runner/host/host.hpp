@@ -52,18 +52,20 @@ class Host {
 
   const Config config_;
   const Log log_;
-  const int64_t started_at_ms_;
+  const bool serves_all_queues_;
   std::optional<FileWatch> watch_;
   std::optional<PrivateRedis> private_redis_;
   Redis redis_;
   FailedJobs failed_jobs_;
   Lease lease_;
+  KnownDecisions decisions_;
   RoutesPublisher publisher_;
   Counters counters_;
   Pools pools_;
   PlanSwitcher switcher_;
   Deployer deployer_;
 
+  std::atomic<bool> has_plugins_ = false;
   std::atomic<bool> started_ = false;
   std::atomic<bool> draining_ = false;
   std::atomic<bool> reload_wanted_ = false;
@@ -75,7 +77,7 @@ class Host {
 
   std::optional<Monitor> monitor_;
   std::optional<HttpServer> http_;
-  std::string url_;
+  std::string identity_;
   // The main loop starts these.
   std::optional<Archiver> archiver_;
   std::optional<LeaseKeeper> keeper_;

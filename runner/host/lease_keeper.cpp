@@ -8,14 +8,16 @@
 
 namespace jobdock::runner {
 
-LeaseKeeper::LeaseKeeper(Redis& redis, Lease& lease, Millis length, const Pools& pools,
-                         RoutesPublisher& publisher, Describe describe, const Log& log)
+LeaseKeeper::LeaseKeeper(Redis& redis, Lease& lease, const Setup& setup, const Pools& pools,
+                         RoutesPublisher& publisher, std::string identity, Describe describe, const Log& log)
     : redis_(redis),
       lease_(lease),
-      length_(length),
-      interval_(std::min<Millis>(length / 5, std::chrono::seconds(1))),
+      length_(setup.lease),
+      grace_(setup.grace()),
+      interval_(std::min<Millis>(length_ / 5, std::chrono::seconds(1))),
       pools_(pools),
       publisher_(publisher),
+      identity_(std::move(identity)),
       describe_(std::move(describe)),
       log_(log),
       outage_(log, "the lease's renewal"),
@@ -28,6 +30,7 @@ LeaseKeeper::LeaseKeeper(Redis& redis, Lease& lease, Millis length, const Pools&
 LeaseKeeper::~LeaseKeeper() {
   timer_.reset();
   try {
+    forget_host(redis_, identity_);
     end_lease(redis_, id_);
   } catch (const Outage& error) {
     log_.warn("the lease cannot be ended; its jobs are recovered when it runs out",
@@ -39,12 +42,12 @@ void LeaseKeeper::beat() {
   const std::scoped_lock lock(mutex_);
   try {
     if (may_renew()) renew();
-    if (Clock::now() >= reap_from_) reap();
+    if (Clock::now() >= others_back_at_) reap();
     outage_.succeeded();
   } catch (const std::exception& error) {
     outage_.failed(error.what());
-    // After an outage every lease has run out. The hosts that live get the time to renew theirs.
-    reap_from_ = Clock::now() + 3 * interval_;
+    // After an outage every lease has run out.
+    others_back_at_ = Clock::now() + 3 * interval_;
   }
 }
 
@@ -68,12 +71,11 @@ bool LeaseKeeper::has_stuck_jobs() const {
 
 void LeaseKeeper::renew() {
   // First, since commands route by what is published as soon as they see a live host.
-  publisher_.flush();
+  if (lease_.id().empty()) publisher_.publish(grace_, true);
   while (true) {
     const Instant sent = Clock::now();
     const bool is_new = id_ != lease_.id();
-    const std::optional<std::string> revision = renew_lease(redis_, {id_, length_, describe_(), is_new});
-    if (revision) {
+    if (renew_lease(redis_, {id_, length_, describe_(), is_new, identity_})) {
       const Instant now = Clock::now();
       if (is_new) taken_at_ = now;
       if (is_new || outage_.active() || !lease_.is_valid(now)) in_touch_since_ = now;
@@ -82,9 +84,9 @@ void LeaseKeeper::renew() {
       lease_.grant(id_, sent + length_ - length_ / 10);
       if (is_new || Clock::now() >= old_deadline) pools_.wake();
       is_giving_up_ = has_stuck_jobs();
-      publisher_.observe(*revision, 3 * length_);
-      return publisher_.flush();
+      return publisher_.publish(grace_, now >= others_back_at_);
     }
+    others_back_at_ = Clock::now() + 3 * interval_;
     log_.error("the lease was lost, and its jobs with it; taking a new one", {{"lease", id_}});
     id_ = IdSource().id();
   }

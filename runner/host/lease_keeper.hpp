@@ -7,6 +7,7 @@
 #include <mutex>
 #include <string>
 
+#include "config/setup.hpp"
 #include "deploy/routes_publisher.hpp"
 #include "pool/plan.hpp"
 #include "pool/pools.hpp"
@@ -24,8 +25,8 @@ class LeaseKeeper {
   using Describe = std::function<std::string()>;
 
   // Takes a lease, or throws Outage.
-  LeaseKeeper(Redis& redis, Lease& lease, Millis length, const Pools& pools, RoutesPublisher& publisher,
-              Describe describe, const Log& log);
+  LeaseKeeper(Redis& redis, Lease& lease, const Setup& setup, const Pools& pools, RoutesPublisher& publisher,
+              std::string identity, Describe describe, const Log& log);
   LeaseKeeper(const LeaseKeeper&) = delete;
   LeaseKeeper& operator=(const LeaseKeeper&) = delete;
   // Ends the lease, which returns the jobs that it still holds. No worker may be left by then.
@@ -43,9 +44,11 @@ class LeaseKeeper {
   Redis& redis_;
   Lease& lease_;
   const Millis length_;
+  const Millis grace_;
   const Millis interval_;
   const Pools& pools_;
   RoutesPublisher& publisher_;
+  const std::string identity_;
   const Describe describe_;
   const Log& log_;
 
@@ -55,7 +58,7 @@ class LeaseKeeper {
   Instant taken_at_;
   Instant in_touch_since_;  // with Redis, and with no gap in the lease
   bool is_giving_up_ = false;
-  Instant reap_from_;
+  Instant others_back_at_;  // after an outage, when the hosts that live have had the time to say so
   std::unique_ptr<Poco::Util::Timer> timer_;
 };
 

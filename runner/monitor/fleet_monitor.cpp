@@ -19,7 +19,9 @@ FleetMonitor::FleetMonitor(Redis& redis, const std::string& leader, AlertSender&
 void FleetMonitor::take_turn(const LeadTurn& turn, const Bindings& bindings) {
   const QueueSamples& samples = sampler_.take(turn, bindings.routes.queues);
   const FleetFigures fleet = bindings.alerts.rules.empty() ? FleetFigures() : read_fleet_figures(redis_);
-  const auto read = [&](const std::string& name, const AlertRule& rule) {
+  const auto read = [&](const std::string& name, const AlertRule& rule) -> Readings {
+    if (rule.kind == AlertRule::Kind::differs || rule.kind == AlertRule::Kind::gone)
+      return read_host_rule(rule, read_fleet(redis_));
     return read_rule(name, rule, samples, fleet);
   };
   if (turn.follows_a_gap()) incidents_.forget_those_not_firing();

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "deploy/fleet.hpp"
 #include "model/text.hpp"
 #include "monitor/codec.hpp"
+#include "store/deploys.hpp"
 #include "store/work_list.hpp"
 
 namespace jobdock::runner {
@@ -61,11 +63,18 @@ struct SharedFigures {
   int64_t unarchived;
   FleetFigures fleet;
   std::vector<Incident> incidents;
+  Fleet hosts;
+  int64_t deploys;
 };
 
 std::optional<SharedFigures> read_shared(Redis& redis, const Bindings& bindings) try {
-  return SharedFigures{queue_figures(redis, bindings.routes.queues), WorkList::inbox(redis).depth(),
-                       WorkList::dead(redis).depth(), read_fleet_figures(redis), open_incidents(redis)};
+  return SharedFigures{queue_figures(redis, bindings.routes.queues),
+                       WorkList::inbox(redis).depth(),
+                       WorkList::dead(redis).depth(),
+                       read_fleet_figures(redis),
+                       open_incidents(redis),
+                       read_fleet(redis),
+                       count_deploys(redis)};
 } catch (const Outage&) {
   return std::nullopt;
 }
@@ -103,9 +112,29 @@ void add_queues(Exposition& out, SharedFigures& shared) {
   });
 }
 
+void add_deploys(Exposition& out, const Fleet& fleet, int64_t deploys) {
+  out.gauge("hosts_differing", "Live hosts whose routes or plugins are not the intended ones.");
+  out.add("", std::ranges::count_if(fleet.live, [](const HostView& host) { return !host.differs.empty(); }));
+  out.gauge("hosts_gone", "Hosts that died in the last day.");
+  out.add("", std::ssize(fleet.gone));
+  out.counter("deploys_total", "Deploys that were recorded.");
+  out.add("", deploys);
+  ByName<int64_t> builds;
+  for (const HostView& host : fleet.live) {
+    for (const PluginView& plugin : host.plugins) {
+      ++builds[join({label("plugin", plugin.name), label("version", plugin.version),
+                     label("sha256", plugin.sha256.substr(0, 12)), label("state", plugin.state)},
+                    ",")];
+    }
+  }
+  out.gauge("plugin_hosts", "Live hosts that have this build of a plugin, by its state there.");
+  for (const auto& [labels, hosts] : builds) out.add(labels, hosts);
+}
+
 void add_shared(Exposition& out, SharedFigures shared, const Bindings& bindings) {
   out.gauge("hosts", "Hosts whose lease holds.");
   out.add("", shared.fleet.hosts);
+  add_deploys(out, shared.hosts, shared.deploys);
   out.gauge("inbox_depth", "Messages that wait to be routed.");
   out.add("", shared.inbox);
   out.gauge("unarchived_failures", "Failed jobs that wait in Redis for their row in SQL.");

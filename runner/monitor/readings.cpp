@@ -111,7 +111,7 @@ Reading explain(const AlertRule& rule, const HostReading& reading) {
       cat("plugin ", subject, reading.value == 0 ? " was not" : " was", " rolled back", lately, cause));
 }
 
-Readings read_hosts(const std::string& name, const AlertRule& rule, const FleetFigures& fleet) {
+Readings merge_host_readings(const std::string& name, const AlertRule& rule, const FleetFigures& fleet) {
   // Each host has crashes of its own, but all see the same database.
   ByName<HostReading> merged;
   for (const HostReading& reading : fleet.readings) {
@@ -137,7 +137,7 @@ Readings read_rule(const std::string& name, const AlertRule& rule, const QueueSa
                    const FleetFigures& fleet) {
   if (rule.kind == RuleKind::dead_letters || rule.kind == RuleKind::crashes ||
       rule.kind == RuleKind::rollback || rule.kind == RuleKind::unreachable) {
-    return read_hosts(name, rule, fleet);
+    return merge_host_readings(name, rule, fleet);
   }
   std::vector<Reading> readings;
   for (const QueueFigures& queue : samples.queues) {
@@ -146,6 +146,27 @@ Readings read_rule(const std::string& name, const AlertRule& rule, const QueueSa
     if (!reading) continue;
     reading->subject = reading->queue = queue.name;
     readings.push_back(std::move(*reading));
+  }
+  return readings;
+}
+
+std::vector<Reading> read_host_rule(const AlertRule& rule, const Fleet& fleet) {
+  std::vector<Reading> readings;
+  const auto add = [&](const HostView& host, bool breached, const std::string& text) {
+    readings.push_back({.subject = host.name,
+                        .value = breached ? 1.0 : 0.0,
+                        .breached = breached,
+                        .text = clip(cat("host ", quote(host.name), " ", text), 500)});
+  };
+  if (rule.kind == RuleKind::differs) {
+    for (const HostView& host : fleet.live)
+      add(host, !host.differs.empty(),
+          host.differs.empty() ? "is in step" : "differs: " + join(host.differs, "; "));
+    return readings;
+  }
+  for (const HostView& host : fleet.gone) {
+    if (Millis(fleet.now_ms - host.last_seen_ms) <= rule.window)
+      add(host, true, "is gone without stopping, and was last seen at " + format_time(host.last_seen_ms));
   }
   return readings;
 }

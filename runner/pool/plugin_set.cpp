@@ -1,36 +1,22 @@
 #include "pool/plugin_set.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "model/text.hpp"
 
 namespace jobdock::runner {
 namespace {
 
-constexpr int64_t min_failures = 5;
-// The test is made many times a second, so it asks for more than the usual two.
-constexpr double min_standard_errors = 3;
-
-// A z-test of two proportions.
-bool fails_clearly_more(const VersionStats& canary, const VersionStats& active) {
-  const auto runs = static_cast<double>(canary.runs());
-  const auto failures = static_cast<double>(canary.failures());
-  const auto other_runs = static_cast<double>(active.runs());
-  const auto other_failures = static_cast<double>(active.failures());
-  if (failures < min_failures || other_runs == 0) return false;
-
-  const double pooled = (failures + other_failures) / (runs + other_runs);
-  const double standard_error = std::sqrt(pooled * (1 - pooled) * (1 / runs + 1 / other_runs));
-  return failures / runs - other_failures / other_runs > min_standard_errors * standard_error;
-}
-
 std::string describe_change(const DeployedPlugin& before, const DeployedPlugin& after) {
   if (after.canary) {
     return cat("runs ", after.canary->label(), " as a canary on ", after.percent, "% of its jobs, beside ",
                after.active->label());
   }
-  if (after.active == before.active) return cat("ended its canary, and stays at ", after.active->label());
+  if (after.stands_by)
+    return cat("stands by at ", after.active->label(), ", and leaves its jobs to other hosts");
+  if (after.active == before.active && before.canary)
+    return cat("ended its canary ", before.canary->label(), ", and stays at ", after.active->label());
+  if (after.active == before.active) return cat("serves again, at ", after.active->label());
   return cat("changed from ", before.active->label(), " to ", after.active->label());
 }
 
@@ -51,18 +37,6 @@ void add_handler_needs(const Bindings& bindings, const std::string& plugin, cons
 
 }  // namespace
 
-double VersionStats::mean_ms() const {
-  const int64_t runs = runs_;
-  return runs == 0 ? 0 : std::round(static_cast<double>(nanos_) / static_cast<double>(runs) / 1e3) / 1e3;
-}
-
-std::optional<std::string> rollback_reason(const VersionStats& canary, const VersionStats& active) {
-  if (canary.crashed()) return "it crashed";
-  if (!fails_clearly_more(canary, active)) return std::nullopt;
-  return cat("it failed ", canary.failures(), " of ", canary.runs(), " runs, and the old version ",
-             active.failures(), " of ", active.runs());
-}
-
 std::optional<size_t> PluginVersion::handler(std::string_view job) const {
   const auto found = std::ranges::find(manifest.handlers, job, &Manifest::Handler::job);
   if (found == manifest.handlers.end()) return std::nullopt;
@@ -79,10 +53,6 @@ std::vector<LoadRequest::Setting> PluginVersion::settings(const Bindings& bindin
   std::vector<LoadRequest::Setting> settings;
   for (const std::string& job : jobs()) settings.push_back({job, bindings.job(job).settings});
   return settings;
-}
-
-std::string PluginVersion::label() const {
-  return cat(manifest.version, " (", copy->sha256.substr(0, 8), ")");
 }
 
 std::vector<std::string> describe_changes(const PluginSet& before, const PluginSet& after) {

@@ -1,8 +1,6 @@
-// Which version of each plugin a host runs, and how each has done.
+// Which version of each plugin a host runs.
 #pragma once
 
-#include <atomic>
-#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -11,36 +9,15 @@
 
 #include "channel/protocol.hpp"
 #include "config/bindings.hpp"
-#include "model/units.hpp"
+#include "pool/version_stats.hpp"
 #include "system/descriptor.hpp"
 
 namespace jobdock::runner {
 
-// How one version of a plugin has done on this host. Thread-safe.
-class VersionStats {
- public:
-  void add_run(Nanos time, bool failed) {
-    runs_.fetch_add(1, std::memory_order_relaxed);
-    nanos_.fetch_add(time.count(), std::memory_order_relaxed);
-    if (failed) failures_.fetch_add(1, std::memory_order_relaxed);
-  }
-  void add_crash() { ++crashes_; }
-  void reset() { runs_ = failures_ = nanos_ = crashes_ = 0; }
-
-  int64_t runs() const { return runs_; }
-  int64_t failures() const { return failures_; }
-  bool crashed() const { return crashes_ > 0; }
-  double mean_ms() const;
-
- private:
-  std::atomic<int64_t> runs_ = 0;
-  std::atomic<int64_t> failures_ = 0;
-  std::atomic<int64_t> nanos_ = 0;
-  std::atomic<int64_t> crashes_ = 0;
-};
-
-// Why a canary must be rolled back, if it must.
-std::optional<std::string> rollback_reason(const VersionStats& canary, const VersionStats& active);
+// "1.2.0 (3fa9c2d1)": two builds may share a version.
+inline std::string label_of(const std::string& version, const std::string& sha256) {
+  return version + (version.empty() ? "(" : " (") + sha256.substr(0, 8) + ")";
+}
 
 // The private copy of a plugin's file. While one lives, no host removes that file.
 struct PluginCopy {
@@ -60,8 +37,7 @@ struct PluginVersion {
   std::vector<std::string> jobs() const;
   // Those of its own jobs.
   std::vector<LoadRequest::Setting> settings(const Bindings& bindings) const;
-  // "1.2.0 (3fa9c2d1)": two builds may share a version.
-  std::string label() const;
+  std::string label() const { return label_of(manifest.version, copy->sha256); }
 
   std::string name;
   std::shared_ptr<const PluginCopy> copy;
@@ -77,6 +53,8 @@ struct DeployedPlugin {
   VersionPtr previous;
   VersionPtr canary;
   int percent = 0;
+  // Its only version must not get all jobs, so it leaves them to hosts that have another.
+  bool stands_by = false;
 
   // Those that run jobs.
   std::vector<VersionPtr> serving() const {
@@ -85,9 +63,10 @@ struct DeployedPlugin {
   bool provides(std::string_view job) const {
     return active->handler(job) || (canary && canary->handler(job));
   }
+  VersionPtr newest() const { return canary ? canary : active; }
   // The version that a rollback would end; null if there is none.
   VersionPtr latest_change() const { return previous ? active : canary; }
-  DeployedPlugin promoted() const { return {.active = canary, .previous = active}; }
+  DeployedPlugin promoted() const { return {.active = newest(), .previous = canary ? active : previous}; }
   DeployedPlugin rolled_back() const { return {.active = previous ? previous : active}; }
 
   bool operator==(const DeployedPlugin&) const = default;

@@ -1,11 +1,12 @@
-// What hosts share about deploys: the commands for each, and the plugin files that were rolled back.
+// The record of deploys, and the commands that bring them to the hosts.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
-#include "config/bindings.hpp"
 #include "redis/redis.hpp"
 
 namespace jobdock::runner {
@@ -28,10 +29,60 @@ class Mailbox {
   std::string name_;
 };
 
-// The reason, by the file's SHA-256.
-using Rejections = ByName<std::string>;
+// What one host did for one deploy.
+struct DeployReport {
+  // Few and short lines, for Redis. The host's log has them all.
+  DeployReport shortened() const;
 
-Rejections read_rejections(Redis& redis);
-void reject_plugin(Redis& redis, const std::string& sha256, const std::string& reason);
+  std::vector<std::string> changes;
+  std::vector<std::string> refusals;
+  std::vector<std::string> notes;
+};
+
+struct HostReport : DeployReport {
+  std::string host;
+  bool answered = true;
+};
+
+// Why a deploy is made.
+struct DeployCause {
+  std::string key;     // the same on all hosts that take part
+  std::string action;  // "reload", "promote", "rollback", "allow" or "start"
+  std::string who;
+  std::string reason;
+  std::string change;  // one that no host makes
+};
+
+struct RecordEntry {
+  HostReport report;
+  std::string lease;  // of a host that is to get the command
+};
+
+struct RecordReceipt {
+  int64_t id = 0;  // the deploy's number
+  int64_t now_ms = 0;
+};
+
+// Opens the record, if this is the first that Redis hears of the deploy, and adds the reports. `command` is a
+// JSON object, to which the deploy's "rank" and "at_ms" are added.
+RecordReceipt record_deploy(Redis& redis, const DeployCause& cause, const std::vector<RecordEntry>& entries,
+                            const std::string& command = "");
+
+struct DeployRecord {
+  // Those of all hosts, each once.
+  std::vector<std::string> changes() const;
+
+  int64_t id = 0;
+  int64_t at_ms = 0;
+  DeployCause cause;
+  std::vector<HostReport> hosts;  // by name
+};
+
+// The last 200 are kept. Newest first.
+inline constexpr int64_t kept_deploys = 200;
+std::vector<DeployRecord> read_deploys(Redis& redis, int64_t limit = kept_deploys);
+
+// The number of the last one.
+int64_t count_deploys(Redis& redis);
 
 }  // namespace jobdock::runner

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/names.hpp"
 #include "redis/redis.hpp"
 
 namespace jobdock::runner {
@@ -14,10 +15,14 @@ struct Heartbeat {
   Millis length;
   std::string description;  // of the host, as JSON
   bool first = false;
+  std::string identity;  // what is remembered of the host if it dies, as JSON. It never changes
 };
 
-// Returns nothing if the lease is lost; otherwise the id of the published routes, or "" if there are none.
-std::optional<std::string> renew_lease(Redis& redis, const Heartbeat& heartbeat);
+// Returns false if the lease is lost.
+bool renew_lease(Redis& redis, const Heartbeat& heartbeat);
+
+// For a host that stops, and so has not died.
+void forget_host(Redis& redis, const std::string& identity);
 
 struct Recovery {
   std::string lease;
@@ -38,5 +43,14 @@ struct LiveHost {
 };
 
 std::vector<LiveHost> live_hosts(Redis& redis);
+
+struct KnownHosts {
+  int64_t now_ms = 0;
+  std::vector<LiveHost> live;
+  // By identity: of the live hosts, and of those that died in the last day. The first release leaves none.
+  ByName<int64_t> last_seen_ms;
+};
+
+KnownHosts known_hosts(Redis& redis);
 
 }  // namespace jobdock::runner

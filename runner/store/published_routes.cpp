@@ -12,19 +12,25 @@ std::string revision_id(const Routes& routes) {
   return sha1_hex(encode_routes(routes)).substr(0, 12);
 }
 
-void publish_routes(Redis& redis, const Routes& routes) {
-  static const Script script("publish_routes", Script::Access::consume);
-  Words arguments{revision_id(routes), encode_routes(routes)};
-  for (const auto& [name, schedule] : routes.schedules) {
+std::string offer_routes(Redis& redis, const RoutesOffer& offer) {
+  static const Script script("offer_routes", Script::Access::consume);
+  Words arguments{offer.revision.id, cat(offer.grace.count()), offer.may_succeed ? "1" : "0"};
+  if (const Reply in_force = redis.run(script, arguments); !in_force.is_nil()) return in_force.text;
+
+  arguments.push_back(encode_routes(offer.revision.routes));
+  for (const auto& [name, schedule] : offer.revision.routes.schedules) {
     arguments.insert(arguments.end(), {bookmark_of_schedule(name), times_of(schedule)});
   }
-  redis.run(script, std::move(arguments));
+  return redis.run(script, std::move(arguments)).text;
+}
+
+std::string revision_in_force(Redis& redis) {
+  return redis.command({"HGET", redis.key("routes"), "revision"}).text;
 }
 
 std::shared_ptr<const Revision> fetch_routes(Redis& redis, std::shared_ptr<const Revision> known) {
-  const std::string key = redis.key("routes");
-  if (known && redis.command({"HGET", key, "revision"}).text == known->id) return known;
-  const Reply reply = redis.command({"HMGET", key, "revision", "text"});
+  if (known && revision_in_force(redis) == known->id) return known;
+  const Reply reply = redis.command({"HMGET", redis.key("routes"), "revision", "text"});
   std::optional<Routes> routes = decode_routes(reply[1].text);
   if (!routes) return nullptr;
   return std::make_shared<const Revision>(Revision{reply[0].text, std::move(*routes)});

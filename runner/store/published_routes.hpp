@@ -1,4 +1,5 @@
-// The one revision of the routes by which all hosts and producers route: the last that a host loaded.
+// The one revision of the routes by which all hosts and producers route: the highest-ranked that a live host
+// holds.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +19,16 @@ struct Revision {
 
 std::string revision_id(const Routes& routes);
 
-void publish_routes(Redis& redis, const Routes& routes);
+struct RoutesOffer {
+  const Revision& revision;  // whose decision Redis must have
+  Millis grace;              // for how long it stays in force with no host
+  bool may_succeed = true;   // a revision of higher rank, whose grace is over
+};
+
+// A host calls it with each heartbeat. Returns the id of the revision in force, or "" if there is none yet.
+std::string offer_routes(Redis& redis, const RoutesOffer& offer);
+
+std::string revision_in_force(Redis& redis);
 
 // Null if there is none, or none that this release can read. `known` is returned if it is still current.
 std::shared_ptr<const Revision> fetch_routes(Redis& redis, std::shared_ptr<const Revision> known = nullptr);

@@ -14,11 +14,15 @@
 
 namespace jobdock::runner {
 
-// "hostname:pid".
-inline std::string host_name() {
+inline std::string machine_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), name.size());
-  return cat(name.data(), ":", getpid());
+  return name.data();
+}
+
+// "hostname:pid".
+inline std::string host_name() {
+  return cat(machine_name(), ":", getpid());
 }
 
 // Unix time by this machine's clock, for what cannot ask Redis.

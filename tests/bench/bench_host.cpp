@@ -37,8 +37,10 @@ BenchHost::BenchHost(const std::filesystem::path& scratch, const std::string& re
   json events;
   events["events"][event_name]["listeners"][job_name] = {{"job", job_name}, {"queue", queue_name}};
   events["queues"][queue_name]["workers"] = workload.workers;
-  events["jobs"][job_name]["settings"] = {
-      {"counters", folder_ / "counters"}, {"sleep_ms", workload.sleep_ms}, {"stamp", workload.stamp}};
+  events["jobs"][job_name]["settings"] = {{"counters", folder_ / "counters"},
+                                          {"sleep_ms", workload.sleep_ms},
+                                          {"stamp", workload.stamp},
+                                          {"start_ms", workload.start_ms}};
   std::ofstream(folder_ / "events.json") << events;
 }
 
@@ -56,8 +58,22 @@ void BenchHost::stop() {
   require_success("run", process_->join());
 }
 
-void BenchHost::change_plugin() const {
-  std::ofstream(folder_ / "plugins/bench.so", std::ios::app) << '\n';
+void BenchHost::change_plugin() {
+  copy_file(BENCH_PLUGIN, folder_ / "plugins/bench.so", std::filesystem::copy_options::overwrite_existing);
+  std::ofstream(folder_ / "plugins/bench.so", std::ios::app) << ++changes_;
+}
+
+void BenchHost::change_routes() {
+  test::write_file(folder_ / "events.d/changed.json",
+                   json{{"events", {{"Event" + std::to_string(++changes_), json::object()}}}}.dump());
+}
+
+uintmax_t BenchHost::data_bytes() const {
+  uintmax_t bytes = 0;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(folder_ / "var")) {
+    if (file.is_regular_file()) bytes += file.file_size();
+  }
+  return bytes;
 }
 
 std::string BenchHost::command(const test::Arguments& arguments) const {

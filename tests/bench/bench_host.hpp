@@ -25,7 +25,12 @@ class BenchHost {
   std::string command(const test::Arguments& arguments) const;
 
   // Gives the plugin's file another hash, so that a reload takes it for a new version.
-  void change_plugin() const;
+  void change_plugin();
+  // Likewise for the routes.
+  void change_routes();
+
+  size_t resident_kib() const { return process_->usage().resident_kib; }
+  uintmax_t data_bytes() const;
 
   const JobCounters& counters() const { return counters_; }
 
@@ -35,6 +40,7 @@ class BenchHost {
   std::filesystem::path folder_;
   JobCounters counters_;
   int workers_;
+  int changes_ = 0;
   std::optional<test::ChildProcess> process_;
 };
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <iostream>
 #include <jobdock/client.hpp>
+#include <list>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <random>
@@ -21,12 +22,16 @@ using Figures = nlohmann::ordered_json;
 using Times = std::vector<double>;  // in microseconds
 using std::chrono::milliseconds;
 
-constexpr const char* synopsis = R"(Usage: bench-delays [reload | scale | outbox]...
+constexpr const char* synopsis = R"(Usage: bench-delays [reload | fleet | reloads | scale | outbox]...
 
 Starts its own servers, and prints a line of JSON for each measurement; without arguments, for all.
 
   reload  100 reloads of a changed plugin, while 4 workers run a backlog of 1 ms jobs. The time of the
           `jobdock reload` command, and the longest pause between two jobs' starts, with and without reloads.
+  fleet   The time of `jobdock reload` of a changed plugin, for one idle host and for ten, 50 times each in
+          turn. With a handler that starts at once, and with one that takes 10 ms, as to connect to a server.
+  reloads 10,000 reloads of a changed plugin and changed routes, under a steady load. The host's memory, its
+          data folder and Redis's memory, after 1,000 and at the end.
   scale   From the start of `jobdock queue scale` until 16 workers run a backlog of 10 ms jobs in place
           of 2, and back, 5 times.
   outbox  From just before an INSERT that commits until its job starts, on an idle host; 100 rows on
@@ -115,6 +120,78 @@ void measure_reload() {
             << std::endl;
 }
 
+// Hosts on one Redis, each with its own files and data folder.
+class IdleHosts {
+ public:
+  IdleHosts(size_t count, const Workload& workload) : folders_(count) {
+    for (const test::TempFolder& folder : folders_)
+      hosts_.emplace_back(folder.path(), redis_.url(), workload).start();
+  }
+
+  double time_reload() {
+    for (BenchHost& host : hosts_) host.change_plugin();
+    const double start = now_us();
+    hosts_.front().command({"reload", "--require-all"});
+    const double time = now_us() - start;
+    // The old version's processes end meanwhile.
+    std::this_thread::sleep_for(milliseconds(100));
+    return time;
+  }
+
+ private:
+  test::RedisServer redis_;
+  std::vector<test::TempFolder> folders_;
+  std::list<BenchHost> hosts_;
+};
+
+Figures compare_fleets(const Workload& workload) {
+  IdleHosts one(1, workload);
+  IdleHosts ten(10, workload);
+  Times of_one;
+  Times of_ten;
+  while (of_one.size() < 50) {
+    of_one.push_back(one.time_reload());
+    of_ten.push_back(ten.time_reload());
+  }
+  return {{"one_ms", summary(of_one)}, {"ten_ms", summary(of_ten)}};
+}
+
+void measure_fleet() {
+  std::cout << Figures{{"measure", "fleet"},
+                       {"instant", compare_fleets({})},
+                       {"connecting", compare_fleets({.start_ms = 10})}}
+            << std::endl;
+}
+
+void measure_reloads() {
+  const test::TempFolder scratch;
+  const test::RedisServer redis;
+  BenchHost host(scratch.path(), redis.url(), {});
+  host.start();
+  Client client(redis.url());
+  int64_t sent = 0;
+  int done = 0;
+  const auto measure_at = [&](int count) {
+    for (; done < count; ++done) {
+      client.send(std::vector<Message>(100, {.job = job_name, .queue = queue_name, .data = payload(done)}));
+      sent += 100;
+      host.change_plugin();
+      host.change_routes();
+      host.command({"reload"});
+    }
+    test::wait_until("every job has run", [&] { return host.counters().calls() == sent; });
+    // Copies that nobody uses are removed once a second.
+    std::this_thread::sleep_for(milliseconds(2000));
+    const std::string memory = redis.call({"INFO", "memory"});
+    return Figures{{"host_kib", host.resident_kib()},
+                   {"data_kib", host.data_bytes() / 1024},
+                   {"redis_kib", std::stoll(memory.substr(memory.find("used_memory:") + 12)) / 1024},
+                   {"redis_keys", redis.call({"DBSIZE"}).get<int64_t>()}};
+  };
+  const Figures early = measure_at(1000);
+  std::cout << Figures{{"measure", "reloads"}, {"early", early}, {"late", measure_at(10'000)}} << std::endl;
+}
+
 // The times at which more than `workers` jobs had started within one job's length, and so ran at once.
 Times moments_above(const Times& starts, size_t workers, int job_ms) {
   Times moments;
@@ -194,9 +271,12 @@ void measure_outbox() {
 }
 
 int measure(std::vector<std::string> names) {
-  const std::map<std::string, std::function<void()>> measurements{
-      {"reload", measure_reload}, {"scale", measure_scale}, {"outbox", measure_outbox}};
-  if (names.empty()) names = {"reload", "scale", "outbox"};
+  const std::map<std::string, std::function<void()>> measurements{{"reload", measure_reload},
+                                                                  {"fleet", measure_fleet},
+                                                                  {"reloads", measure_reloads},
+                                                                  {"scale", measure_scale},
+                                                                  {"outbox", measure_outbox}};
+  if (names.empty()) names = {"reload", "fleet", "reloads", "scale", "outbox"};
   if (!std::ranges::all_of(names, [&](const std::string& name) { return measurements.contains(name); })) {
     std::cerr << synopsis;
     return 2;

@@ -15,6 +15,7 @@ class Order {
       : counters_(context.settings().at("counters").get<std::string>()),
         sleep_(context.settings().at("sleep_ms").get<int>()),
         stamp_(context.settings().at("stamp")) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(context.settings().value("start_ms", 0)));
     counters_.count_handlers(1);
   }
 

@@ -135,7 +135,7 @@ def main() -> int:
     cores = len(os.sched_getaffinity(0))
     print(f"\nRuns of each: {arguments.runs}. Cores: {cores}. Time taken: {time.monotonic() - start:.0f} s.")
     if arguments.size != 1:
-        print(f"Counts are {arguments.size:g} times those that the rows name, except in reload, scale and outbox.")
+        print(f"Counts are {arguments.size:g} times those that the rows name, except in those of bench-delays.")
     if not runner.harness and any(source.peer for source in sources):
         print(f"Skipped all that needs the peers' harness: there is none at {harness}. Name it in JOBDOCK_PEERS.")
     return 1 if runner.failed else 0

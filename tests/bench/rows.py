@@ -237,6 +237,26 @@ PARTS: dict[str, list[Row]] = {
         Row("`reload`: median, ms", delay("reload", "reload_ms.median"), Target("<", 100)),
         Row("`reload`: longest pause of a busy queue, ms", delay("reload", "longest_pause_ms"), Target("<", 20)),
     ],
+    "fleet": [
+        row
+        for kind, handler in (("instant", "starts at once"), ("connecting", "takes 10 ms to start"))
+        for row in (
+            Row(f"`reload` of one host whose handler {handler}, ms", delay("fleet", f"{kind}.one_ms.median")),
+            Row(
+                "The same of ten",
+                delay("fleet", f"{kind}.ten_ms.median"),
+                Target("≤", 2, delay("fleet", f"{kind}.one_ms.median"), "one"),
+            ),
+        )
+    ],
+    "reloads": [
+        Row(
+            f"After 10,000 reloads: {what}, KiB",
+            delay("reloads", f"late.{key}"),
+            Target("≤", 1.1, delay("reloads", f"early.{key}"), "after 1,000"),
+        )
+        for what, key in (("host memory", "host_kib"), ("data folder", "data_kib"), ("Redis", "redis_kib"))
+    ],
     "scale": [
         Row("`queue scale` up: longest, ms", delay("scale", "up_ms.max"), Target("≤", 1000)),
         Row("`queue scale` down: longest, ms", delay("scale", "down_ms.max"), Target("≤", 1000)),

@@ -17,6 +17,7 @@ struct Workload {
   int workers = 1;
   int sleep_ms = 0;
   bool stamp = false;
+  int start_ms = 0;    // that a handler takes to construct, as if it connected to a server
   std::string outbox;  // a database's URL, if there is to be one
 };
 

@@ -31,7 +31,7 @@ export class Installation {
         lease: "60s",
         shutdown: "1s",
         log: { format: "json" },
-        http: { listen: "127.0.0.1:0", ...http },
+        http: { listen: "127.0.0.1:${PORT}", ...http },
       }),
     );
     self.write("probe/runs", "");
@@ -48,12 +48,30 @@ export class Installation {
     }
   }
 
-  async #startHost(dataFolder, flags) {
-    const options = { cwd: this.folder, env: { ...process.env, DATA: dataFolder } };
-    const host = start(path.join(build, "bin/jobdock"), ["run", "--config", "etc", ...flags], options);
+  async #startHost(dataFolder, flags, { config = "etc", port = 0 } = {}) {
+    const options = { cwd: this.folder, env: { ...process.env, DATA: dataFolder, PORT: port } };
+    const host = start(path.join(build, "bin/jobdock"), ["run", "--config", config, ...flags], options);
     this.hosts.push(host);
     await waitForLog(host, '"ready"');
     host.url = /http:\/\/127\.0\.0\.1:\d+/.exec(host.log)[0];
+    host.name = `${os.hostname()}:${host.pid}`;
+    host.startAgain = () => this.#startHost(dataFolder, flags, { config, port: new URL(host.url).port });
+    return host;
+  }
+
+  // It gets a copy of the files, in the folder of its name, and no requests.
+  addHost(name, setup = {}) {
+    fs.cpSync(path.join(this.folder, "etc"), path.join(this.folder, name), { recursive: true });
+    const file = `${name}/jobdock.json`;
+    this.write(file, JSON.stringify({ ...JSON.parse(fs.readFileSync(path.join(this.folder, file))), ...setup }));
+    return this.#startHost(`../var-${name}`, [], { config: name });
+  }
+
+  async restartHosts() {
+    for (const host of [...this.hosts]) {
+      await end(host);
+      await host.startAgain();
+    }
   }
 
   async startRedis() {
@@ -88,13 +106,13 @@ export class Installation {
     this.write(`probe/gates/${name}`, "");
   }
 
-  // Puts the probe into the plugin folder, stamped with this version.
-  install(version) {
-    const library = fs.readFileSync(path.join(build, "tests/plugins/probe.so"));
+  // Puts a probe plugin into the plugin folder, stamped with this version.
+  install(version, plugin = "probe") {
+    const library = fs.readFileSync(path.join(build, `tests/plugins/${plugin}.so`));
     const stamp = "probe version=";
     for (let at = library.indexOf(stamp); at >= 0; at = library.indexOf(stamp, at + 1))
       library.write(`${version}\0`, at + stamp.length);
-    this.write("etc/plugins/probe.so", library);
+    this.write(`etc/plugins/${plugin}.so`, library);
   }
 
   // A body that is a string goes as it is.

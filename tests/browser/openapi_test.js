@@ -160,15 +160,20 @@ test("each operation answers as the document says", async () => {
   await call("resumeQueue", { queue });
 
   site.install("2.0.0");
-  await call("reload", {}, { canary: 10 });
+  await call("reload", {}, { canary: 10, promote_after: "1ms", require_all: true, reason: "a trial" });
+  await filled("listPlugins", {}, (list) => list.filter((plugin) => plugin.promote_at && plugin.not_promoted));
   await filled("listPlugins", {}, (list) => list.filter((plugin) => plugin.percent));
+  await call("promotePlugin", { name: "probe" }, { version: "00000000" }, 409);
   await call("promotePlugin", { name: "probe" });
   await filled("listPlugins", {}, (list) => list.filter((plugin) => plugin.previous));
-  await call("rollBackPlugin", { name: "probe" });
+  await call("rollBackPlugin", { name: "probe" }, { reason: "it is slow" });
+  const [{ sha256 }] = await call("listBans");
+  await call("allowPlugin", { name: "probe" }, { version: sha256 });
+  await filled("listDeploys", { limit: 9 }, (list) => list[1].hosts);
   site.write("etc/plugins/broken.so", "no library");
   await call("reload", {}, undefined, 409);
   await filled("listPlugins", {}, (list) => list.filter((plugin) => plugin.error));
-  await filled("listHosts", {}, (list) => list.filter((host) => host.last_reload && host.last_rollback));
+  await filled("listHosts", { all: true }, (list) => list.filter((host) => host.last_reload && host.last_rollback));
 
   assert.deepEqual([...succeeded].sort(), operations.map((each) => each.operationId).sort());
 });

@@ -10,8 +10,8 @@
 //   "until": NAME       ends done if this gate is open, whatever "do" says
 //   "only_on": VERSION  ends done on any other version of the plugin, whatever "do" says
 //   "do": ACTION        done, retry, postpone, discard, fail, throw, segfault, abort, exit, _exit, overflow,
-//                       sigkill, sigstop, segfault_aside, scribble or hang; or a list of them, one for each
-//                       attempt, of which the last repeats
+//                       sigkill, sigstop, segfault_aside, scribble, hang, or dawdle, which is done after
+//                       "delay_ms"; or a list of them, one for each attempt, of which the last repeats
 //   "reason", "delay_ms", "result"    go with the action
 //
 // Of its settings, "script" is followed instead of the data. "refuse" makes the constructor throw that text.
@@ -164,7 +164,8 @@ class Probe {
   static jobdock::Outcome act(const std::string& action, const nlohmann::json& script) {
     const std::string reason = script.value("reason", "as told");
     const std::chrono::milliseconds delay(script.value("delay_ms", 0));
-    if (action == "done")
+    if (action == "dawdle") std::this_thread::sleep_for(delay);
+    if (action == "done" || action == "dawdle")
       return script.contains("result") ? jobdock::done(script.at("result")) : jobdock::done();
     if (action == "retry")
       return script.contains("delay_ms") ? jobdock::retry(reason, delay) : jobdock::retry(reason);

@@ -149,7 +149,7 @@ class BothStores {
       model_.reap_expired("another");
     }
     exchange(host);
-    RC_ASSERT(renew_lease(redis_, {host.lease, 1h, "{}"}).has_value() == model_.renew(host.lease, 1h, false));
+    RC_ASSERT(renew_lease(redis_, {host.lease, 1h, "{}"}) == model_.renew(host.lease, 1h, false));
     take_new_lease(host);
   }
 

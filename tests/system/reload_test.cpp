@@ -297,7 +297,7 @@ TEST_F(Reload, EveryHostReloadsItsOwnFilesAndOneRefusalFailsTheCommand) {
   }
 }
 
-TEST_F(Reload, AllHostsRouteByTheLastBindingsLoadedAndOneWhoseFilesDifferSaysSo) {
+TEST_F(Reload, AllHostsRouteByTheBindingsOfTheLastReloadAndOneWhoseFilesDifferSaysSo) {
   const std::filesystem::path other = copy_of_etc();
   const Host& behind = start_host({"--config", other});
   const Host& ahead = start_host();

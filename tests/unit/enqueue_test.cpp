@@ -96,6 +96,7 @@ TEST_F(InParts, RoutesThatChangeBeforeTheCommitAreFollowed) {
 }
 
 TEST_F(InParts, NothingStaysIfRedisFillsUpOrLosesAPart) {
+  const Strings before = keys("*");
   EXPECT_THROW(send([&](int call) {
                  if (call == 3) redis.command({"DEL", keys("staged:*").at(0)});
                }),
@@ -105,7 +106,7 @@ TEST_F(InParts, NothingStaysIfRedisFillsUpOrLosesAPart) {
                }),
                RedisFull);
 
-  EXPECT_THAT(keys("*"), ElementsAre(redis.key("routes")));
+  EXPECT_THAT(keys("*"), testing::UnorderedElementsAreArray(before));
 }
 
 TEST_F(InParts, AStepOfTheInboxEndsEarlyIfItsEventsHaveManyListeners) {

@@ -127,11 +127,7 @@ TEST_F(Autoscaling, SettlesUnderAnySteadyLoad) {
 }
 
 bool is_condemned(int canary_failures, int canary_runs, int active_failures, int active_runs) {
-  VersionStats canary;
-  VersionStats active;
-  for (int run = 0; run < canary_runs; ++run) canary.add_run(Nanos(1), run < canary_failures);
-  for (int run = 0; run < active_runs; ++run) active.add_run(Nanos(1), run < active_failures);
-  return rollback_reason(canary, active).has_value();
+  return rollback_reason({canary_runs, canary_failures}, {active_runs, active_failures}).has_value();
 }
 
 TEST(Canaries, AreCondemnedOnlyForFailingClearlyMore) {
@@ -140,6 +136,29 @@ TEST(Canaries, AreCondemnedOnlyForFailingClearlyMore) {
   EXPECT_FALSE(is_condemned(4, 4, 0, 900)) << "too few to tell";
   EXPECT_FALSE(is_condemned(12, 100, 90, 900)) << "within chance";
   EXPECT_FALSE(is_condemned(100, 100, 900, 900)) << "the service is down for both";
+}
+
+TEST(Canaries, AreComparedOnEveryOutcome) {
+  for (const auto& [outcome, word] : {std::pair{Outcome::Kind::retry, "failed"},
+                                      {Outcome::Kind::fail, "failed"},
+                                      {Outcome::Kind::postpone, "postponed"},
+                                      {Outcome::Kind::discard, "discarded"}}) {
+    VersionStats canary;
+    for (int run = 0; run < 10; ++run) canary.add_run(Nanos(1), outcome);
+
+    EXPECT_THAT(rollback_reason(canary.counts(), {.runs = 90}).value_or(""), testing::HasSubstr(word));
+    EXPECT_FALSE(rollback_reason(canary.counts(), canary.counts())) << word;
+  }
+}
+
+TEST(Canaries, ArePromotedByThemselvesOnlyWithEnoughJobsDoneAndNotMuchSlower) {
+  const RunCounts old{.runs = 100, .total_ms = 100 * 50};
+  EXPECT_FALSE(promotion_obstacle({.runs = 10, .total_ms = 10 * 110}, old));
+  EXPECT_TRUE(promotion_obstacle({.runs = 10, .total_ms = 10 * 111}, old));
+  EXPECT_TRUE(promotion_obstacle({.runs = 4}, old));
+  EXPECT_TRUE(promotion_obstacle({.runs = 20, .discarded = 10}, old));
+  EXPECT_FALSE(promotion_obstacle({.runs = 10}, {})) << "a canary on all jobs";
+  EXPECT_TRUE(promotion_obstacle({.runs = 10, .discarded = 1}, {}));
 }
 
 class Proposals : public testing::Test {

@@ -13,6 +13,8 @@
 #include "redis/redis.hpp"
 #include "sql/archiver.hpp"
 #include "sql/failed_jobs.hpp"
+#include "store/decisions.hpp"
+#include "store/published_routes.hpp"
 #include "store/work_list.hpp"
 #include "support/database.hpp"
 #include "support/redis.hpp"
@@ -20,6 +22,13 @@
 namespace jobdock::runner {
 
 using Strings = std::vector<std::string>;
+
+// As a host does that has just reloaded.
+inline void publish_routes(Redis& redis, const Routes& routes) {
+  const Revision revision{revision_id(routes), routes};
+  share_decisions(redis, {{routes_subject(revision.id), {.state = Decision::State::active, .is_new = true}}});
+  offer_routes(redis, {revision, std::chrono::hours(1)});
+}
 
 class WithRedis : public testing::Test {
  protected:

@@ -76,6 +76,8 @@ export async function ask({ signal }, { title, verb, danger, content }) {
       ),
     );
     dialog.showModal();
+    // The browser has scrolled to the button that it focused, which may be at the end of a long report.
+    dialog.scrollTop = 0;
     dialog.querySelector("input")?.select();
   });
 }

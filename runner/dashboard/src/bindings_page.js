@@ -1,6 +1,7 @@
 // Each event as a tree: its listeners, and for each the queue and the plugin, with what flows through now.
 import { actionButton } from "./actions.js";
 import { address } from "./address.js";
+import { deployTitle, hostWarning } from "./deploy_parts.js";
 import { h } from "./dom.js";
 import { count, duration, percent, plural, rate } from "./format.js";
 import { badge, empty, failureTone, heading, link, queueLink, step, submitted } from "./parts.js";
@@ -52,6 +53,7 @@ function pluginNode(job, flow, { plugins }) {
     "Plugin",
     link(providers[0].name, "plugins"),
     [...new Set(providers.map((plugin) => plugin.version))].join(" and "),
+    providers.some((plugin) => !plugin.intended) && badge("Hosts differ", "warn"),
     flow && flow.failure_rate > 0 && badge(`${percent(flow.failure_rate)} failing`, failureTone(flow.failure_rate)),
   );
 }
@@ -161,6 +163,12 @@ function trees({ event: only, find = "" }, state) {
   ];
 }
 
+/** @type {(bindings: Api.Bindings, deploys: Api.Deploy[]) => View} */
+function revisionLine({ revision }, deploys) {
+  const deploy = deploys.find(({ changes }) => changes.some((line) => line.endsWith(` to ${revision}`)));
+  return h("p.muted", {}, "All hosts route by revision ", h("code", {}, revision), ". ", deploy && deployTitle(deploy));
+}
+
 /** @type {(visit: Visit) => View} */
 function filterForm(visit) {
   const { event, find = event ?? "" } = visit.latestQuery;
@@ -177,12 +185,14 @@ function filterForm(visit) {
 export const bindingsPage = (visit) => ({
   title: "Bindings",
   async load(read) {
-    /** @type {[Api.Bindings, Api.Queue[], Api.Rates, Api.Plugin[]]} */
-    const [bindings, queues, rates, plugins] = await Promise.all([
+    /** @type {[Api.Bindings, Api.Queue[], Api.Rates, Api.Plugin[], Api.Host[], Api.Deploy[]]} */
+    const [bindings, queues, rates, plugins, hosts, deploys] = await Promise.all([
       read("bindings"),
       read("queues"),
       read("rates"),
       read("plugins"),
+      read("hosts"),
+      read("deploys", { limit: 20 }),
     ]);
     const found = trees(visit.query, { bindings, queues, rates, plugins }).filter(Boolean);
     const head = h(
@@ -192,6 +202,8 @@ export const bindingsPage = (visit) => ({
     );
     return () => [
       heading("Bindings", actionButton(visit, reload(visit))),
+      hosts.map(hostWarning),
+      revisionLine(bindings, deploys),
       bindings.events.length === 0
         ? empty("No events yet", 'Bind one to a listener under "events" in events.json, and reload.')
         : [filterForm(visit), found.length === 0 && empty("Nothing has such a name")],

@@ -43,6 +43,9 @@ export function ago(time, nowMs = Date.now()) {
 export const moment = (time) =>
   new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" });
 
+/** @type {(build: {version: string, sha256: string}) => string} */
+export const buildLabel = ({ version, sha256 }) => `${version} (${sha256.slice(0, 8)})`.trim();
+
 /** @type {(sentence: string) => string} */
 export const capitalized = (sentence) => sentence.charAt(0).toUpperCase() + sentence.slice(1);
 

@@ -1,4 +1,5 @@
 // Every queue at a glance.
+import { hostWarning } from "./deploy_parts.js";
 import { h } from "./dom.js";
 import { count, duration, plural, rate } from "./format.js";
 import { History, legend, metrics } from "./history.js";
@@ -80,7 +81,7 @@ export function overviewPage(visit) {
           history.spanTabs(),
         ),
         alertList(alerts.incidents),
-        hosts.map(stallWarning),
+        hosts.map((host) => [stallWarning(host), hostWarning(host)]),
         totals(rates, queues),
         queues.length === 0
           ? empty("No queues yet", 'Declare one under "queues" in events.json, and reload.')

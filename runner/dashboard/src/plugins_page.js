@@ -1,151 +1,100 @@
-// The plugins' versions, the hosts that run them, and the ways to change them.
+// The plugins, the hosts that run them, and the deploys that brought them there.
 import { actionButton } from "./actions.js";
+import { deployLines, deployTitle, hostWarning, lastChange, reportLines } from "./deploy_parts.js";
 import { h } from "./dom.js";
-import { capitalized, count, duration, percent, plural } from "./format.js";
-import { badge, callout, card, empty, failureTone, figure, heading, table, when } from "./parts.js";
+import { buildLabel, capitalized, plural } from "./format.js";
+import { badge, card, empty, figure, heading, when } from "./parts.js";
+import { pluginCard } from "./plugin_card.js";
 import { stallWarning } from "./queue_state.js";
-import { promote, reload, reportLines, rollBack } from "./rollout_actions.js";
+import { reload } from "./rollout_actions.js";
 
 /** @import {Child, View} from "./dom.js" */
 /** @import {Page} from "./parts.js" */
 /** @import {Visit} from "./visit.js" */
 
-/**
- * @template Item
- * @param {Item[]} items
- * @param {(item: Item) => string} key
- */
-function groups(items, key) {
-  return [...new Set(items.map(key))].map((value) => items.filter((item) => key(item) === value));
+/** @type {(host: Api.Host) => View} */
+function hostBadge({ state, stalled, differs }) {
+  if (state === "silent" || state === "gone") return badge(capitalized(state), "bad");
+  if (stalled) return badge("Stalled", "bad");
+  if (state !== "running") return badge(capitalized(state), "warn");
+  return differs.length > 0 ? badge("Differs", "warn") : badge("Running", "good");
 }
 
-/**
- * One line for each version in each state, with the figures of all hosts together.
- * @param {Api.Plugin[]} entries
- */
-function versions(entries) {
-  return groups(entries, (entry) => `${entry.state} ${entry.sha256}`).map((same) => {
-    /** @type {(term: (entry: Api.Plugin) => number) => number} */
-    const sum = (term) => same.reduce((total, entry) => total + term(entry), 0);
-    const runs = sum((entry) => entry.runs);
-    const failing = sum((entry) => entry.failures) / runs;
-    return {
-      ...same[0],
-      hosts: same.length,
-      runs,
-      failing,
-      mean_ms: sum((entry) => entry.mean_ms * entry.runs) / runs,
-    };
-  });
-}
-
-/** @type {(visit: Visit, entries: Api.Plugin[]) => Child} */
-function controls(visit, entries) {
-  const canary = entries.find((entry) => entry.state === "canary");
-  const earlier = canary
-    ? entries.find((entry) => entry.state === "active")?.version
-    : entries.find((entry) => entry.previous)?.previous;
-  return [
-    earlier !== undefined && actionButton(visit, rollBack(visit, entries[0].name, earlier)),
-    canary && actionButton(visit, promote(visit, canary)),
-  ];
-}
-
-/** @type {(visit: Visit, entries: Api.Plugin[]) => View} */
-function pluginCard(visit, entries) {
-  const loaded = versions(entries.filter((entry) => entry.state !== "refused"));
-  const refusals = groups(
-    entries.filter((entry) => entry.state === "refused"),
-    (entry) => entry.error ?? "",
-  );
-  return card(
-    entries[0].name,
-    [
-      h("span.muted", {}, [...new Set(loaded.flatMap((entry) => entry.jobs))].join(", ")),
-      visit.admin && h("span.aside.actions", {}, controls(visit, entries)),
-    ],
-    refusals.map((same) =>
-      callout("bad", h("strong", {}, `Refused on ${same.map((entry) => entry.host).join(", ")}: `), same[0].error),
+/** @type {(host: Api.Host, plugins: Api.Plugin[]) => View} */
+function hostFacts(host, plugins) {
+  const workers = Object.entries(host.queues).map(([queue, served]) => `${queue} ${served.workers}`);
+  const loaded = plugins
+    .filter((plugin) => plugin.host === host.name && plugin.state !== "refused")
+    .map((plugin) => `${plugin.name} ${buildLabel(plugin)}${plugin.state === "active" ? "" : ` as ${plugin.state}`}`);
+  return h(
+    "dl.facts",
+    {},
+    figure("Workers", workers.join(", ") || "None"),
+    figure("Plugins", loaded.join(", ") || "None"),
+    figure(
+      "Last reload",
+      host.last_reload ? [when(host.last_reload.at), reportLines(host.last_reload)] : "None since it started",
     ),
-    loaded.length > 0 &&
-      h(
-        "div.even",
-        {},
-        table(loaded, (entry) => `${entry.state} ${entry.sha256}`, [
-          [
-            "Version",
-            (entry) => [entry.version, " ", h("code.muted", { title: entry.sha256 }, entry.sha256.slice(0, 8))],
-          ],
-          [
-            "State",
-            (entry) => (entry.state === "canary" ? badge(`Canary ${entry.percent}%`, "warn") : badge("Active", "good")),
-          ],
-          ["Hosts", (entry) => count(entry.hosts), ".number"],
-          ["Runs", (entry) => count(entry.runs), ".number"],
-          [
-            "Failing",
-            (entry) =>
-              h("span", { "data-tone": failureTone(entry.failing) }, entry.runs ? percent(entry.failing) : "–"),
-            ".number",
-          ],
-          ["Mean run", (entry) => (entry.runs ? duration(entry.mean_ms) : "–"), ".number"],
-        ]),
-      ),
+    host.last_rollback && figure("Last rollback", [when(host.last_rollback.at), reportLines(host.last_rollback)]),
   );
 }
 
 /** @type {(host: Api.Host, plugins: Api.Plugin[]) => View} */
-function hostCard(host, plugins) {
-  const workers = Object.entries(host.queues).map(([queue, served]) => `${queue} ${served.workers}`);
-  const loaded = plugins.filter((plugin) => plugin.host === host.name && plugin.state !== "refused");
-  return card(
+const hostCard = (host, plugins) =>
+  card(
     host.name,
-    [
-      host.stalled
-        ? badge("Stalled", "bad")
-        : badge(capitalized(host.state), host.state === "running" ? "good" : "warn"),
-      h("span.aside", {}, `jobdock ${host.version}, started `, when(host.started_at)),
-    ],
+    [hostBadge(host), h("span.aside", {}, `jobdock ${host.version}, started `, when(host.started_at))],
     stallWarning(host),
-    host.files_differ &&
-      callout(
-        "warn",
-        "Its files differ from the bindings that all hosts route by. Give every host the same files, and reload.",
-      ),
+    hostWarning(host),
+    host.state !== "gone" && hostFacts(host, plugins),
+  );
+
+/** @type {(deploys: Api.Deploy[]) => Child} */
+const deployList = (deploys) =>
+  deploys.length > 0 &&
+  card(
+    "Deploys",
+    h("span.muted", {}, "Newest first"),
     h(
-      "dl.facts",
+      "ul.deploys",
       {},
-      figure("Workers", workers.join(", ") || "None"),
-      figure(
-        "Plugins",
-        loaded.map((plugin) => `${plugin.name} ${plugin.version}${plugin.percent ? " (canary)" : ""}`).join(", ") ||
-          "None",
-      ),
-      figure(
-        "Last reload",
-        host.last_reload ? [when(host.last_reload.at), reportLines(host.last_reload)] : "None since it started",
-      ),
-      host.last_rollback && figure("Last rollback", [when(host.last_rollback.at), reportLines(host.last_rollback)]),
+      deploys.map((deploy) => h("li", { key: deploy.id }, h("p", {}, deployTitle(deploy)), deployLines(deploy))),
     ),
   );
-}
 
 /** @type {(visit: Visit) => Page} */
 export const pluginsPage = (visit) => ({
   title: "Plugins and hosts",
   async load(read) {
-    /** @type {[Api.Plugin[], Api.Host[]]} */
-    const [plugins, hosts] = await Promise.all([read("plugins"), read("hosts")]);
+    /** @type {[Api.Plugin[], Api.Host[], Api.Ban[], Api.Deploy[]]} */
+    const [plugins, hosts, bans, deploys] = await Promise.all([
+      read("plugins"),
+      read("hosts", { all: true }),
+      read("bans"),
+      read("deploys", { limit: 20 }),
+    ]);
+    const live = hosts.filter(({ state }) => state !== "gone");
+    const names = [...new Set([...plugins, ...bans].map(({ name }) => name))];
+    // A host that has died is news for an hour, and then only has its card.
+    const news = hosts.filter((host) => host.state !== "gone" || Date.now() - Date.parse(host.last_seen ?? "") < 3.6e6);
     return () => [
       heading(this.title, actionButton(visit, reload(visit))),
+      news.map(hostWarning),
+      lastChange(deploys.find(({ changes }) => changes.length > 0)),
       plugins.length === 0 && empty("No plugins yet", "Put a .so file in the plugin folder, and reload."),
-      groups(plugins, (plugin) => plugin.name).map((entries) => pluginCard(visit, entries)),
-      h("h2.section", {}, plural(hosts.length, "host")),
+      names.map((name) => pluginCard(visit, name, plugins, bans, live.length)),
+      h(
+        "h2.section",
+        {},
+        plural(live.length, "host"),
+        live.length < hosts.length && `, and ${hosts.length - live.length} gone`,
+      ),
       h(
         "div.hosts",
         {},
         hosts.map((host) => hostCard(host, plugins)),
       ),
+      deployList(deploys),
     ];
   },
 });

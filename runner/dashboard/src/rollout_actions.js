@@ -1,38 +1,51 @@
-// Reloading, promoting and rolling back, each of which ends in a report from every host.
+// Reloading, promoting and rolling back, each of which ends in a report from every host. An action on a plugin
+// sends the build that its question named, so the host refuses it if another has come since.
 import { ask } from "./actions.js";
 import { asProblem } from "./api.js";
+import { reportLines } from "./deploy_parts.js";
 import { h } from "./dom.js";
-import { capitalized } from "./format.js";
-import { badge } from "./parts.js";
+import { buildLabel, capitalized } from "./format.js";
 
-/** @import {Action, Outcome} from "./actions.js" */
-/** @import {View} from "./dom.js" */
-/** @import {Tone} from "./parts.js" */
+/** @import {Action, Fields, Outcome} from "./actions.js" */
 /** @import {Visit} from "./visit.js" */
 
-/** @type {(report: Api.Report) => View} */
-export function reportLines({ changes, refusals, notes }) {
-  /** @type {(lines: string[], label: string, tone: Tone) => View[]} */
-  const items = (lines, label, tone) => lines.map((line) => h("li", {}, badge(label, tone), h("span", {}, line)));
-  const all = [...items(refusals, "Refused", "bad"), ...items(changes, "Changed", "good"), ...items(notes, "Note", "")];
-  return h("ul.report", {}, all.length > 0 ? all : h("li.muted", {}, "Nothing had changed."));
-}
+/** @type {(host: Api.HostAnswer) => number} */
+const gravity = ({ refusals, answered, differs }) =>
+  refusals.length > 0 ? 3 : !answered ? 2 : Number(differs.length > 0);
 
 /** @type {(visit: Visit, done: string, answer: Promise<Api.Rollout>) => Promise<Outcome>} */
 async function report(visit, done, answer) {
-  /** @type {(title: string, hosts: Api.Rollout["hosts"]) => void} */
-  const show = (title, hosts) =>
-    void ask(visit, { title, content: hosts.map((host) => [h("h3", {}, host.host), reportLines(host)]) });
+  /** @type {(title: string, hosts: Api.HostAnswer[]) => void} */
+  const show = (title, hosts) => {
+    const worstFirst = [...hosts].sort((one, other) => gravity(other) - gravity(one));
+    void ask(visit, { title, content: worstFirst.map((host) => [h("h3", {}, host.host), reportLines(host)]) });
+  };
+  const elsewhere = () => (visit.signal.aborted ? " The Plugins page has each host's report." : "");
   try {
-    show(done, (await answer).hosts);
-    return `${done}.`;
+    const { hosts } = await answer;
+    const missed = hosts
+      .filter(gravity)
+      .map(({ host, answered }) => `${host} ${answered ? "differs" : "did not answer"}`);
+    const title = missed.length === 0 ? done : `Not all hosts are in step: ${missed.join(", ")}`;
+    show(title, hosts);
+    return missed.length === 0 ? `${done}.` : [`${title}.${elsewhere()}`, "warn"];
   } catch (error) {
-    const { hosts, detail } = asProblem(error).body;
-    if (!hosts) throw error;
+    const { hosts, deploy, detail } = asProblem(error).body;
+    if (!hosts || !deploy) throw error;
     show(capitalized(detail), hosts);
-    return [`${capitalized(detail)}.${visit.signal.aborted ? " The Plugins page has each host's report." : ""}`, "bad"];
+    return [`${capitalized(detail)}.${elsewhere()}`, "bad"];
   }
 }
+
+/** @type {(label: string, props: Record<string, unknown>) => import("./dom.js").View} */
+const field = (label, props) => h("label", {}, label, h("input", props));
+const reasonField = () => field("Reason, for the record", { name: "reason", maxlength: 160 });
+
+/** @type {(fields: Fields) => Fields} */
+const filled = (fields) => Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== ""));
+
+/** @type {(name: string, verb: string) => string} */
+const pluginPath = (name, verb) => `plugins/${encodeURIComponent(name)}/${verb}`;
 
 /** @type {(visit: Visit) => Action} */
 export const reload = (visit) => ({
@@ -43,41 +56,68 @@ export const reload = (visit) => ({
     verb: "Reload",
     content: [
       h("p", {}, "Each host loads its own config and plugin files. No queue stops."),
-      h(
-        "label",
-        {},
-        "Canary share, in percent",
-        h("input", { name: "canary", type: "number", min: 1, max: 100, placeholder: "None: switch at once" }),
-      ),
+      field("Canary share, in percent", {
+        name: "canary",
+        type: "number",
+        min: 1,
+        max: 100,
+        placeholder: "None: switch at once",
+      }),
+      field("Promote the canary after", { name: "promote_after", placeholder: "Such as 10m. None: by hand" }),
+      reasonField(),
     ],
   },
   doing: "Reloading",
-  perform: (post, { canary }) => report(visit, "Reloaded", post("reload", canary ? { canary: Number(canary) } : {})),
+  perform: (post, fields) => report(visit, "Reloaded", post("reload", filled(fields))),
 });
 
 /** @type {(visit: Visit, canary: Api.Plugin) => Action} */
-export const promote = (visit, { name, version }) => ({
+export const promote = (visit, canary) => ({
   label: "Promote",
   style: ".primary",
   question: {
-    title: `Promote ${name}?`,
+    title: `Promote ${canary.name}?`,
     verb: "Promote",
-    content: h("p", {}, `Version ${version} will run all of its jobs, on every host.`),
+    content: [
+      h("p", {}, `Version ${buildLabel(canary)} will run all of its jobs, on every host that has it.`),
+      reasonField(),
+    ],
   },
   doing: "Promoting",
-  perform: (post) => report(visit, "Promoted", post(`plugins/${encodeURIComponent(name)}/promote`)),
+  perform: (post, fields) =>
+    report(visit, "Promoted", post(pluginPath(canary.name, "promote"), { ...filled(fields), version: canary.sha256 })),
 });
 
-/** @type {(visit: Visit, name: string, earlier: string) => Action} */
-export const rollBack = (visit, name, earlier) => ({
+/** @type {(visit: Visit, build: Api.Plugin, effect: string) => Action} */
+export const rollBack = (visit, build, effect) => ({
   label: "Roll back",
   style: ".danger",
   question: {
-    title: `Roll back ${name}?`,
+    title: `Roll back ${build.name}?`,
     verb: "Roll back",
     danger: true,
-    content: h("p", {}, `Every host goes back to ${earlier}. The newer file is never loaded again.`),
+    content: [h("p", {}, `${effect} No host loads ${buildLabel(build)} again.`), reasonField()],
   },
   doing: "Rolling back",
-  perform: (post) => report(visit, "Rolled back", post(`plugins/${encodeURIComponent(name)}/rollback`)),
+  perform: (post, fields) =>
+    report(
+      visit,
+      "Rolled back",
+      post(pluginPath(build.name, "rollback"), { ...filled(fields), version: build.sha256 }),
+    ),
+});
+
+/** @type {(ban: Api.Ban) => Action} */
+export const allow = (ban) => ({
+  label: "Allow again",
+  question: {
+    title: `Allow ${ban.name} ${buildLabel(ban)} again?`,
+    verb: "Allow",
+    content: [h("p", {}, "A host that has this file will load it at its next reload or start."), reasonField()],
+  },
+  doing: "Allowing",
+  async perform(post, fields) {
+    await post(pluginPath(ban.name, "allow"), { ...filled(fields), version: ban.sha256 });
+    return `Allowed ${buildLabel(ban)}.`;
+  },
 });

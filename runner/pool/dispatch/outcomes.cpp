@@ -36,7 +36,7 @@ bool Outcomes::runs_again(HeldJob& job) {
                      "it was signalled to stop, and then said: " + job.outcome->text);
     return true;
   }
-  job.target().version->stats.add_run(job.run_time, failed);
+  job.target().version->stats.add_run(job.run_time, job.outcome->kind);
   job.kind->estimate.observe(job.run_time);
   estimate_.observe(job.run_time);
   if (!failed || !job.on_canary || !job.kind->active) return false;

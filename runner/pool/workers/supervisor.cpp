@@ -18,6 +18,7 @@ void Supervisor::prepare(PoolPlan plan, Instant now) {
   next_groups_.clear();
   const Bindings& bindings = *next_plan_.bindings;
   for (const auto& [name, deployed] : next_plan_.plugins) {
+    if (deployed.stands_by) continue;
     bool is_needed = is_in_use(name);
     for (const Bindings::Use& use : bindings.uses)
       is_needed |= use.queue == context_.queue && deployed.provides(use.job);

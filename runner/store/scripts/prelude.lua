@@ -12,6 +12,8 @@ local rejected_key = prefix .. 'rejected'
 local level_key = prefix .. 'level'
 local intake_key = prefix .. 'intake'
 local lead_key = prefix .. 'watch'
+local decisions_key = prefix .. 'decisions'
+local hosts_key = prefix .. 'hosts'
 
 local function key(kind, name)
   return prefix .. kind .. ':' .. name
@@ -327,4 +329,20 @@ end
 local function is_current(lease, epoch, queue)
   return redis.call('EXISTS', key('lease', lease)) == 1
     and tonumber(epoch) >= tonumber(redis.call('HGET', key('epochs', lease), queue) or 0)
+end
+
+-- Deploys -----------------------------------------------------------------------------------------
+
+-- Ranks follow the clock, so that a Redis which has lost its data goes on above those that hosts remember.
+local function next_rank()
+  local rank = math.max(now, tonumber(redis.call('GET', prefix .. 'rank') or 0) + 1)
+  redis.call('SET', prefix .. 'rank', digits(rank))
+  return rank
+end
+
+-- Its rank, its state and the whole text: see store/decisions.hpp.
+local function decision_on(subject)
+  local text = redis.call('HGET', decisions_key, subject) or ''
+  local rank, state = string.match(text, '^(%d+) (%a+) ')
+  return tonumber(rank or 0), state or 'none', text
 end
