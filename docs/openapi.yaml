@@ -115,6 +115,20 @@ paths:
       responses:
         "200": {description: Its status., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/events/{name}/{id}/cancel:
+    post:
+      operationId: cancelEvent
+      summary: Cancel the jobs of a tracked event
+      description: 404 means that it has no status.
+      security: [{token: [producer]}, {token: [admin]}]
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+        - {name: id, in: path, required: true, schema: {type: string}}
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {listener: {type: string, description: Only its job.}}}}}
+      responses:
+        "200": {description: What it did., content: {application/json: {schema: {$ref: "#/components/schemas/Cancelled"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/search:
     get:
       operationId: search
@@ -173,6 +187,19 @@ paths:
       responses:
         "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/JobPage"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/queues/{queue}/keys:
+    get:
+      operationId: listKeys
+      summary: A queue's blocked keys, and then its longest
+      security: [{token: [viewer]}, {token: [admin]}]
+      parameters:
+        - $ref: "#/components/parameters/queuePath"
+        - {name: limit, in: query, description: Of each kind., schema: {type: integer, minimum: 1, maximum: 100, default: 20}}
+      responses:
+        "200":
+          description: The keys.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Key"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/queues/{queue}/pause:
     post:
       operationId: pauseQueue
@@ -184,7 +211,7 @@ paths:
   /v1/queues/{queue}/resume:
     post:
       operationId: resumeQueue
-      summary: End a pause
+      summary: End a pause, and close the breaker
       parameters: [{$ref: "#/components/parameters/queuePath"}]
       responses:
         "200": {$ref: "#/components/responses/Paused"}
@@ -232,12 +259,17 @@ paths:
       operationId: clearQueue
       summary: Discard a queue's waiting and delayed jobs
       parameters: [{$ref: "#/components/parameters/queuePath"}]
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {key: {type: [string, integer], description: Only its jobs.}}}}}
       responses:
         "200":
-          description: They are discarded.
+          description: They are discarded, and their keys are no longer blocked.
           content:
             application/json:
-              schema: {type: object, required: [queue, cleared], properties: {queue: {type: string}, cleared: {type: integer}}}
+              schema:
+                type: object
+                required: [queue, cleared]
+                properties: {queue: {type: string}, key: {type: string}, cleared: {type: integer}}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/rates:
@@ -534,6 +566,10 @@ components:
     Data: {description: "Any JSON of up to 1 MiB and 128 levels, byte for byte as the producer wrote it."}
     FailureRate: {description: "The share of attempts that were retried, postponed or failed.", type: number, minimum: 0, maximum: 1}
     State: {enum: [running, waiting, delayed, failed, discarded, done, skipped]}
+    Priority: {enum: [high, normal, low]}
+    WaitsFor:
+      description: The rule that holds a job back, if one does.
+      enum: [key, key_rate, failed_job, concurrency, breaker, rate, debounce, idempotency_key]
     Force: {description: "Retry compensated rows too, and dead letters whose job was retried.", type: boolean}
     Workers:
       description: With "auto", each host follows its config again.
@@ -570,6 +606,8 @@ components:
         id: {type: [string, integer, "null"], description: '1042 and "1042" are the same.'}
         trace_id: {$ref: "#/components/schemas/Name"}
         delay: {$ref: "#/components/schemas/Duration"}
+        at: {type: string, description: 'An RFC 3339 time, instead of a delay.'}
+        priority: {$ref: "#/components/schemas/Priority"}
     JobMessage:
       type: object
       required: [job, queue, data]
@@ -579,6 +617,8 @@ components:
         data: {$ref: "#/components/schemas/Data"}
         trace_id: {$ref: "#/components/schemas/Name"}
         delay: {$ref: "#/components/schemas/Duration"}
+        at: {type: string, description: 'An RFC 3339 time, instead of a delay.'}
+        priority: {$ref: "#/components/schemas/Priority"}
     Receipt:
       type: object
       required: [id, trace_id, duplicate, listeners]
@@ -607,8 +647,15 @@ components:
         queue: {$ref: "#/components/schemas/JobQueue"}
         paused: {type: boolean, description: Whether that queue is.}
         due_at: {$ref: "#/components/schemas/DueAt"}
+        key: {type: string, description: 'On a queue that has keys, until it ends.'}
+        waits_for: {$ref: "#/components/schemas/WaitsFor"}
     JobQueue: {type: [string, "null"], description: 'Where the job is, or ended.'}
     DueAt: {type: [string, "null"], format: date-time, description: When a delayed job falls due.}
+    Cancelled:
+      type: object
+      required: [listeners]
+      properties:
+        listeners: {type: object, additionalProperties: {enum: [discarded, claimed, ended, not_found]}}
     Found:
       type: object
       required: [events, failed, failed_total, next_before, traces, database_error, redis_error]
@@ -643,6 +690,8 @@ components:
         queue: {$ref: "#/components/schemas/JobQueue"}
         paused: {type: boolean, description: Whether that queue is.}
         due_at: {$ref: "#/components/schemas/DueAt"}
+        key: {type: string, description: 'On a queue that has keys, until it ends.'}
+        waits_for: {$ref: "#/components/schemas/WaitsFor"}
     Bindings:
       type: object
       required: [revision, events, queues, on_failure]
@@ -667,16 +716,34 @@ components:
         listeners: {type: array, items: {$ref: "#/components/schemas/Listener"}}
     Listener:
       type: object
-      required: [name, job, queue, when, when_text, delay_ms, sample, shadow]
+      required: [name, job, queue, when, when_text, unless, unless_text, priority, debounce, cancel_on, delay_ms, sample, shadow]
       properties:
         name: {type: string}
         job: {type: string}
         queue: {type: string}
         when: {type: object, additionalProperties: {type: array}, description: The values that each field may have.}
         when_text: {type: object, additionalProperties: {$ref: "#/components/schemas/Texts"}, description: The same as exact JSON text.}
+        unless: {type: object, additionalProperties: {type: array}}
+        unless_text: {type: object, additionalProperties: {$ref: "#/components/schemas/Texts"}}
+        priority: {$ref: "#/components/schemas/Priority"}
+        debounce: {oneOf: [{$ref: "#/components/schemas/Debounce"}, {type: "null"}]}
+        cancel_on: {type: array, items: {$ref: "#/components/schemas/CancelOn"}}
         delay_ms: {type: integer}
         sample: {$ref: "#/components/schemas/Sample"}
         shadow: {type: boolean}
+    Debounce:
+      type: object
+      required: [key, wait_ms, max_wait_ms]
+      properties:
+        key: {type: string}
+        wait_ms: {type: integer}
+        max_wait_ms: {type: integer, description: 0 if there is no limit.}
+    CancelOn:
+      type: object
+      required: [event, key]
+      properties:
+        event: {type: string}
+        key: {type: string}
     Sample:
       type: object
       required: [percent, by, rest]
@@ -686,7 +753,8 @@ components:
         rest: {type: boolean, description: It takes the events outside the share instead.}
     Queue:
       type: object
-      required: [name, waiting, delayed, retrying, running, done, discarded, failed, workers, scaled_to, paused, oldest_ms]
+      required: [name, waiting, delayed, retrying, running, done, discarded, failed, workers, scaled_to, paused, oldest_ms, keys,
+        blocked_keys, concurrency, breaker]
       properties:
         name: {type: string}
         waiting: {type: integer, description: Jobs that are due and not claimed.}
@@ -700,6 +768,19 @@ components:
         scaled_to: {type: [integer, "null"], description: The workers on each host that scale has set.}
         paused: {type: boolean}
         oldest_ms: {type: integer, description: How long the oldest waiting job has been due.}
+        keys: {type: integer, description: 'Those that have a job which is due or keeps its place, or are blocked.'}
+        blocked_keys: {type: integer, description: Those that a failed job blocks.}
+        concurrency: {type: [integer, "null"], description: The most calls of handlers over all hosts.}
+        breaker: {enum: [closed, open, null]}
+    Key:
+      type: object
+      required: [key, waiting, running, waits_for, blocked_at]
+      properties:
+        key: {type: string}
+        waiting: {type: integer}
+        running: {type: integer}
+        waits_for: {enum: [key, key_rate, failed_job, null]}
+        blocked_at: {type: [string, "null"], format: date-time}
     JobPage:
       type: object
       required: [now, total, jobs]
@@ -722,6 +803,7 @@ components:
         due_at: {$ref: "#/components/schemas/Time"}
         parked: {type: boolean, description: It waits for a host that has its handler.}
         host: {type: string, description: Empty unless it is running.}
+        key: {type: string}
         data: {$ref: "#/components/schemas/Data"}
         data_bytes: {type: integer}
     Rates:
@@ -814,7 +896,7 @@ components:
         rules: {type: array, items: {$ref: "#/components/schemas/Rule"}}
         incidents: {type: array, items: {$ref: "#/components/schemas/Incident"}}
     RuleKind: {enum: [depth, oldest, retrying, surge, failure_rate, failed, dead_letters, unserved, crashes, rollback, unreachable,
-      differs, gone]}
+      differs, gone, breaker, blocked]}
     Rule:
       type: object
       required: [name, kind, threshold, queues, notify]

@@ -10,7 +10,7 @@ include(embed.cmake)
 
 # The libraries follow who links them. scripts/lint checks the order of the folders.
 file(GLOB_RECURSE unused_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
-list(FILTER unused_sources EXCLUDE REGEX "/main\\.cpp$|^client/client\\.cpp$|^dashboard/")
+list(FILTER unused_sources EXCLUDE REGEX "/main\\.cpp$|^client/|^dashboard/")
 
 # Makes a static library of the sources that match `pattern`, but for those that an earlier one has taken.
 function(jobdock_library name pattern)
@@ -74,7 +74,7 @@ if(NOT JOBDOCK_SANITIZE)
 endif()
 
 # It exports only client.hpp.
-add_library(jobdock-client SHARED client/client.cpp)
+add_library(jobdock-client SHARED client/client.cpp client/first_abi.cpp)
 add_library(jobdock::client ALIAS jobdock-client)
 target_link_libraries(jobdock-client PUBLIC jobdock::sdk PRIVATE jobdock_producer)
 target_link_options(jobdock-client PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL LINKER:-z,defs)

@@ -31,16 +31,23 @@ jobdock::Outcome wait_out(const std::exception& outage) {
   return jobdock::postpone(outage.what(), std::chrono::seconds(5));
 }
 
-jobdock::Outcome with_paid_order(const jobdock::Job& job, Database& database,
-                                 const std::function<jobdock::Outcome(const Order&)>& work) try {
+jobdock::Outcome with_order(const jobdock::Job& job, Database& database,
+                            const std::function<jobdock::Outcome(const Order&)>& work) try {
   const int64_t order_id = job.data<OrderId>().order_id;
   require_positive(order_id, "order_id");
   const std::optional<Order> order = find_order(database, order_id);
   if (!order) return jobdock::discard("order " + std::to_string(order_id) + " is gone");
-  if (order->paid_at.empty()) return jobdock::retry("order " + std::to_string(order_id) + " is not paid");
   return work(*order);
 } catch (const jobdock::sql::Unreachable& outage) {
   return wait_out(outage);
+}
+
+jobdock::Outcome with_paid_order(const jobdock::Job& job, Database& database,
+                                 const std::function<jobdock::Outcome(const Order&)>& work) {
+  return with_order(job, database, [&](const Order& order) {
+    return order.paid_at.empty() ? jobdock::retry("order " + std::to_string(order.id) + " is not paid")
+                                 : work(order);
+  });
 }
 
 jobdock::Placeholders placeholders_of(const Order& order, const std::string& trace_id) {

@@ -18,8 +18,10 @@ Cart read_cart(const nlohmann::json& data);
 // The outcome of a job whose database or Redis is out of reach. It costs no attempt.
 jobdock::Outcome wait_out(const std::exception& outage);
 
-// Runs `work` on the order that the job's "order_id" names. If that order is gone the job is
-// discarded; if it is unpaid, as when the event overtook its commit, the job is retried.
+// Runs `work` on the order that the job's "order_id" names. If that order is gone the job is discarded.
+jobdock::Outcome with_order(const jobdock::Job& job, Database& database,
+                            const std::function<jobdock::Outcome(const Order&)>& work);
+// Likewise. If it is unpaid, as when the event overtook its commit, the job is retried.
 jobdock::Outcome with_paid_order(const jobdock::Job& job, Database& database,
                                  const std::function<jobdock::Outcome(const Order&)>& work);
 

@@ -43,6 +43,15 @@ void mark_notified(Database& database, int64_t order_id) {
   database.execute("UPDATE shop_orders SET notify_status = 'sent' WHERE id = ?", {order_id});
 }
 
+bool close_unless_paid(Database& database, int64_t order_id) {
+  database.execute(
+      "INSERT INTO shop_closed_orders (order_id) SELECT id FROM shop_orders WHERE id = ? AND paid_at IS "
+      "NULL" +
+          database.on_conflict("order_id", "order_id = order_id"),
+      {order_id});
+  return !database.query("SELECT 1 FROM shop_closed_orders WHERE order_id = ?", {order_id}).empty();
+}
+
 bool DailyStats::add(const Order& order, const std::string& trace_id) {
   const std::string day = order.paid_at.substr(0, std::string_view("YYYY-MM-DD").size());
   const std::string upsert =

@@ -31,6 +31,9 @@ nlohmann::json describe_order(Database& database, const Order& order);
 
 void mark_notified(Database& database, int64_t order_id);
 
+// Returns whether it is closed.
+bool close_unless_paid(Database& database, int64_t order_id);
+
 class DailyStats {
  public:
   explicit DailyStats(Database& database) : database_(&database) {}

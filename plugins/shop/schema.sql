@@ -32,6 +32,11 @@ CREATE TABLE IF NOT EXISTS shop_order_items (
   PRIMARY KEY (order_id, line)
 ) /*! ENGINE=InnoDB CHARSET=utf8mb4 */;
 
+-- Orders that were not paid in time, and can no longer be.
+CREATE TABLE IF NOT EXISTS shop_closed_orders (
+  order_id BIGINT NOT NULL PRIMARY KEY
+) /*! ENGINE=InnoDB CHARSET=utf8mb4 */;
+
 CREATE TABLE IF NOT EXISTS shop_daily_stats (
   day           CHAR(10) NOT NULL PRIMARY KEY, -- YYYY-MM-DD
   orders        BIGINT NOT NULL,

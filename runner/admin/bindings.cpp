@@ -14,19 +14,39 @@ std::string sample_json(const Sample& sample) {
       .take();
 }
 
+// With `as_text`, for a client whose parser would round numbers.
+std::string conditions_json(const ByName<Names>& conditions, bool as_text) {
+  JsonObject fields;
+  for (const auto& [field, values] : conditions)
+    fields.json(field, as_text ? json_array(values, json_string) : json_array(values, std::identity()));
+  return fields.take();
+}
+
+std::string debounce_json(const std::optional<Debounce>& debounce) {
+  if (!debounce) return "null";
+  return JsonObject()
+      .text("key", debounce->key.text())
+      .number("wait_ms", debounce->wait.count())
+      .number("max_wait_ms", debounce->max_wait.count())
+      .take();
+}
+
+std::string cancel_on_json(const CancelOn& cancel) {
+  return JsonObject().text("event", cancel.event).text("key", cancel.key.text()).take();
+}
+
 std::string listener_json(const Listener& listener) {
-  JsonObject when;
-  JsonObject when_text;  // for a client whose parser would round numbers
-  for (const auto& [field, values] : listener.when) {
-    when.json(field, json_array(values, std::identity()));
-    when_text.json(field, json_array(values, json_string));
-  }
   return JsonObject()
       .text("name", listener.name)
       .text("job", listener.job)
       .text("queue", listener.queue)
-      .json("when", when.take())
-      .json("when_text", when_text.take())
+      .json("when", conditions_json(listener.when, false))
+      .json("when_text", conditions_json(listener.when, true))
+      .json("unless", conditions_json(listener.unless, false))
+      .json("unless_text", conditions_json(listener.unless, true))
+      .text("priority", name_of(listener.priority))
+      .json("debounce", debounce_json(listener.debounce))
+      .json("cancel_on", json_array(listener.cancel_on, cancel_on_json))
       .number("delay_ms", listener.delay.count())
       .json("sample", sample_json(listener.sample))
       .flag("shadow", listener.shadow)
@@ -62,6 +82,7 @@ std::string bindings_json(const Revision& revision, const Bindings& own) {
       .json("events", json_array(revision.routes.events, event_json))
       .json("queues", json_array(revision.routes.queues, json_string))
       .json("on_failure", on_failure_json(own.jobs))
+
       .take();
 }
 

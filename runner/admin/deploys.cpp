@@ -137,12 +137,16 @@ FleetReport change_plugin(Redis& redis, const std::string& action, const DeployR
 void diff_bindings(Redis& redis, const Bindings& bindings, const Json& answer, HostReport& report) {
   if (!answer.contains("definitions")) {
     report.notes.emplace_back("runs an older release, so its settings of queues and jobs are not compared");
+    if (bindings.routes.have_rules())
+      report.refusals.emplace_back("the bindings: their rules need a newer jobdock");
     return;
   }
   for (std::string& line : describe_changes(answer.at("definitions"), fingerprints_of(bindings)))
     report.changes.push_back(std::move(line));
-  for (const std::string& problem : stranded_queues(redis, answer.at("queues"), bindings.routes.queues))
-    report.refusals.push_back("the bindings: " + problem);
+  for (const auto& problems : {stranded_queues(redis, answer.at("queues"), bindings.routes.queues),
+                               obstacles_to(redis, bindings.routes)}) {
+    for (const std::string& problem : problems) report.refusals.push_back("the bindings: " + problem);
+  }
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "model/text.hpp"
+#include "store/keys.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -152,10 +153,28 @@ FailedReport retry_rows(FailedJobs& failed_jobs, Producer& producer, const Faile
   return report;
 }
 
-FailedReport forget_rows(FailedJobs& failed_jobs, const FailedFilter& filter, bool dry_run,
-                         const OnProgress& progress) {
-  FailedReport report = begin_report(failed_jobs, filter, "forgotten", dry_run);
-  report.matched = dry_run ? failed_jobs.count(filter) : failed_jobs.forget(filter, progress);
+FailedReport forget_rows(FailedJobs& failed_jobs, const FailedFilter& filter, const ForgetOptions& options) {
+  bool is_redis_down = false;
+  const auto unblock = [&](const std::vector<int64_t>& ids) {
+    try {
+      if (is_redis_down || !has_blockers(options.redis())) return;
+    } catch (const Outage&) {
+      const auto is_strict = [](const auto& queue) {
+        return queue.second.order == QueueRules::Order::strict;
+      };
+      if (std::ranges::any_of(options.own_routes().rules, is_strict)) throw;
+      is_redis_down = true;
+      return;
+    }
+    std::vector<std::string> markers;
+    failed_jobs.skim(ids, [&](std::span<const FailedJob> rows) {
+      for (const FailedJob& row : rows) markers.push_back(marker_of(row.failure));
+    });
+    release_blockers(options.redis(), markers);
+  };
+  FailedReport report = begin_report(failed_jobs, filter, "forgotten", options.dry_run);
+  report.matched =
+      options.dry_run ? failed_jobs.count(filter) : failed_jobs.forget(filter, options.progress, unblock);
   report.changed = report.matched;
   return report;
 }

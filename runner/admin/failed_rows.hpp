@@ -62,8 +62,16 @@ struct FailedReport {
 
 FailedReport retry_rows(FailedJobs& failed_jobs, Producer& producer, const FailedFilter& filter,
                         const RetryOptions& options);
-FailedReport forget_rows(FailedJobs& failed_jobs, const FailedFilter& filter, bool dry_run,
-                         const OnProgress& progress = {});
+struct ForgetOptions {
+  // A row may block a key, which is let go on first. If Redis is down, the rows are forgotten all the same,
+  // unless the caller's own routes have a queue on which a row can do that.
+  std::function<Redis&()> redis;
+  std::function<Routes()> own_routes;
+  bool dry_run = false;
+  OnProgress progress;
+};
+
+FailedReport forget_rows(FailedJobs& failed_jobs, const FailedFilter& filter, const ForgetOptions& options);
 
 void write_json(const FailedReport& report, const TextSink& write);
 

@@ -69,9 +69,11 @@ std::string_view state_name(const ListenerStatus& status) {
 }
 
 JsonObject& add_place(JsonObject& object, const ListenerStatus& status) {
-  return object.json("queue", status.queue.empty() ? "null" : json_string(status.queue))
+  object.json("queue", status.queue.empty() ? "null" : json_string(status.queue))
       .flag("paused", status.paused)
       .json("due_at", status.due_ms == 0 ? "null" : json_string(format_time(status.due_ms)));
+  if (!status.key.empty()) object.text("key", status.key);
+  return status.waits_for.empty() ? object : object.text("waits_for", status.waits_for);
 }
 
 std::string event_status(Redis& redis, const std::string& event, const std::string& id) {
@@ -82,6 +84,24 @@ std::string event_status(Redis& redis, const std::string& event, const std::stri
   for (const ListenerStatus& status : statuses) listeners.json(status.listener, to_json(status));
   const size_t first = rank(*std::ranges::min_element(statuses, {}, rank));
   return JsonObject().text("state", named_states.at(first).name).json("listeners", listeners.take()).take();
+}
+
+std::vector<Cancellation> cancel_event(Redis& redis, const std::string& event, const std::string& id,
+                                       const std::string& listener) {
+  std::vector<Cancellation> cancellations = cancel_jobs(redis, event, id, listener);
+  if (!cancellations.empty()) return cancellations;
+  const std::vector<ListenerStatus> statuses = read_status(redis, event, id);
+  if (statuses.empty() || listener.empty()) throw NotFound(explain_absence(redis, event, id));
+  std::vector<std::string_view> names;
+  names.reserve(statuses.size());
+  for (const ListenerStatus& status : statuses) names.emplace_back(status.listener);
+  throw BadInput(unknown_name("listener", listener, names));
+}
+
+std::string to_json(const std::vector<Cancellation>& cancellations) {
+  JsonObject listeners;
+  for (const auto& [listener, result] : cancellations) listeners.text(listener, result);
+  return JsonObject().json("listeners", listeners.take()).take();
 }
 
 }  // namespace jobdock::runner

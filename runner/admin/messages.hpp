@@ -21,11 +21,17 @@ inline std::string receipt_json(const Receipt& receipt) {
 
 std::string_view state_name(const ListenerStatus& status);
 
-// Adds where the job is, and what holds it there: "queue", "paused" and "due_at".
+// Adds where the job is, and what holds it there: "queue", "paused" and "due_at"; and "key" and "waits_for"
+// if it has any.
 JsonObject& add_place(JsonObject& object, const ListenerStatus& status);
 
 // What became of an event and of each of its listeners' jobs, as JSON, from Redis alone. Throws NotFound,
 // saying why that may be.
 std::string event_status(Redis& redis, const std::string& event, const std::string& id);
+
+// Cancels the job of one listener, or of all if that is empty. Throws NotFound as above, and BadInput.
+std::vector<Cancellation> cancel_event(Redis& redis, const std::string& event, const std::string& id,
+                                       const std::string& listener);
+std::string to_json(const std::vector<Cancellation>& cancellations);
 
 }  // namespace jobdock::runner

@@ -4,9 +4,11 @@
 
 #include "admin/json_text.hpp"
 #include "deploy/host_view.hpp"
+#include "model/message.hpp"
 #include "model/record.hpp"
 #include "model/text.hpp"
 #include "model/wire.hpp"
+#include "store/keys.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -18,7 +20,7 @@ JsonObject reply_about(const std::string& queue) {
 int64_t take_jobs(Redis& redis, const QueueFigures& queue, const std::string& target,
                   const std::stop_token& stop, const OnProgress& progress) {
   constexpr int64_t between_stop_checks = 10'000;
-  const int64_t held = queue.waiting + queue.delayed;
+  const int64_t held = queue.waiting + queue.delayed + queue.dropped;
   int64_t total = 0;
   while (total < held) {
     if (progress) progress(total, held);
@@ -32,15 +34,18 @@ int64_t take_jobs(Redis& redis, const QueueFigures& queue, const std::string& ta
   return total;
 }
 
+void check_limit(int64_t limit) {
+  if (limit < 1 || limit > max_listed_jobs)
+    throw BadInput(cat("the limit must be from 1 to ", max_listed_jobs, ", not ", limit));
+}
+
 void check_window(const JobWindow& window) {
   const std::vector<std::string_view> states{"waiting", "delayed", "running"};
   if (std::ranges::find(states, window.state) == states.end()) {
     throw BadInput(unknown_name("state", window.state, states));
   }
   if (window.offset < 0) throw BadInput(cat("the offset must be 0 or more, not ", window.offset));
-  if (window.limit < 1 || window.limit > max_listed_jobs) {
-    throw BadInput(cat("the limit must be from 1 to ", max_listed_jobs, ", not ", window.limit));
-  }
+  check_limit(window.limit);
 }
 
 // Bytes that are no record fail only when they are claimed, and must not hide the jobs around them.
@@ -91,6 +96,12 @@ std::string to_json(const std::vector<QueueView>& queues) {
         .json("scaled_to", queue.scaled_to == 0 ? "null" : cat(queue.scaled_to))
         .flag("paused", queue.paused)
         .number("oldest_ms", queue.oldest_ms)
+        .number("keys", queue.rules.keys)
+        .number("blocked_keys", queue.rules.blocked_keys)
+        .json("concurrency", queue.rules.concurrency == 0 ? "null" : cat(queue.rules.concurrency))
+        .json("breaker", !queue.rules.has_breaker
+                             ? "null"
+                             : json_string(queue.rules.is_breaker_open ? "open" : "closed"))
         .take();
   });
 }
@@ -135,9 +146,40 @@ QueueChange move_queue(Redis& redis, const Routes& routes, const std::string& qu
 
 QueueChange clear_queue(Redis& redis, const Routes& routes, const std::string& queue,
                         const std::stop_token& stop, const OnProgress& progress) {
-  const int64_t cleared = take_jobs(redis, find_queue(redis, routes, queue), "", stop, progress);
+  const QueueFigures figures = find_queue(redis, routes, queue);
+  const int64_t cleared = take_jobs(redis, figures, "", stop, progress);
+  if (figures.rules.blocked_keys > 0) unblock_keys(redis, queue);
   return {cat("cleared ", plural(cleared, "job"), " from ", quote(queue)),
           reply_about(queue).number("cleared", cleared).take()};
+}
+
+QueueChange clear_queue_key(Redis& redis, const Routes& routes, const std::string& queue,
+                            const std::string& key, const std::stop_token& stop) {
+  check_name(key, "the key");
+  if (find_queue(redis, routes, queue).rules.keying.empty())
+    throw BadInput(cat("queue ", quote(queue), R"( has no "key")"));
+  const int64_t cleared = clear_key(redis, queue, key, stop);
+  return {cat("cleared ", plural(cleared, "job"), " of key ", quote(key), " from ", quote(queue)),
+          reply_about(queue).text("key", key).number("cleared", cleared).take()};
+}
+
+std::vector<KeyFigures> queue_keys(Redis& redis, const Routes& routes, const std::string& queue,
+                                   std::optional<int64_t> limit) {
+  constexpr int64_t default_limit = 20;
+  check_limit(limit.value_or(default_limit));
+  return list_keys(redis, find_queue(redis, routes, queue).name, limit.value_or(default_limit));
+}
+
+std::string to_json(const std::vector<KeyFigures>& keys) {
+  return json_array(keys, [](const KeyFigures& key) {
+    return JsonObject()
+        .text("key", key.key)
+        .number("waiting", key.waiting)
+        .number("running", key.running)
+        .json("waits_for", key.waits_for.empty() ? "null" : json_string(key.waits_for))
+        .json("blocked_at", key.blocked_at_ms == 0 ? "null" : json_string(format_time(key.blocked_at_ms)))
+        .take();
+  });
 }
 
 std::string queue_jobs(Redis& redis, const Routes& routes, const JobWindow& window, Excerpt excerpt) {
@@ -158,6 +200,7 @@ std::string queue_jobs(Redis& redis, const Routes& routes, const JobWindow& wind
     job.text("trace_id", record.trace_id).number("attempts", record.attempts).text("error", record.error);
     job.text("due_at", format_time(record.due_ms)).flag("parked", entry.parked);
     job.text("host", host_names[entry.lease]);
+    if (const auto key = find_field(record.fields, FieldTag::key)) job.text("key", *key);
     add_data(job, record.data, excerpt);
     return job.take();
   };

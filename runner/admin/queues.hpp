@@ -9,6 +9,7 @@
 #include "admin/json_text.hpp"
 #include "config/bindings.hpp"
 #include "model/progress.hpp"
+#include "store/keys.hpp"
 #include "store/queues.hpp"
 
 namespace jobdock::runner {
@@ -41,6 +42,15 @@ QueueChange move_queue(Redis& redis, const Routes& routes, const std::string& qu
                        const std::stop_token& stop = {}, const OnProgress& progress = {});
 QueueChange clear_queue(Redis& redis, const Routes& routes, const std::string& queue,
                         const std::stop_token& stop = {}, const OnProgress& progress = {});
+
+// The same for the jobs of one key, which it also unblocks.
+QueueChange clear_queue_key(Redis& redis, const Routes& routes, const std::string& queue,
+                            const std::string& key, const std::stop_token& stop = {});
+
+// The blocked keys, and then the longest: up to `limit` of each.
+std::vector<KeyFigures> queue_keys(Redis& redis, const Routes& routes, const std::string& queue,
+                                   std::optional<int64_t> limit);
+std::string to_json(const std::vector<KeyFigures>& keys);
 
 inline constexpr int64_t max_listed_jobs = 100;
 

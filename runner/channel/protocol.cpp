@@ -1,5 +1,6 @@
 #include "channel/protocol.hpp"
 
+#include <algorithm>
 #include "model/wire.hpp"
 
 namespace jobdock::runner {
@@ -19,7 +20,7 @@ std::string encode(const LoadRequest& load) {
   WireWriter out(frame);
   out.put<2>(channel_version).put_text<2>(load.library).put<2>(load.workers);
   for (const LoadRequest::Setting& setting : load.settings)
-    out.put_text<1>(setting.job).put_text<4>(setting.json);
+    out.put_text<1>(setting.job).put_text<4>(setting.json).put_text<1>(setting.handler);
   return frame;
 }
 
@@ -30,8 +31,27 @@ LoadRequest decode_load_request(std::string_view frame) {
   }
   LoadRequest load{.library = std::string(in.get_text<2>()), .workers = in.get<2, int>()};
   while (!in.at_end())
-    load.settings.push_back({std::string(in.get_text<1>()), std::string(in.get_text<4>())});
+    load.settings.push_back(
+        {std::string(in.get_text<1>()), std::string(in.get_text<4>()), std::string(in.get_text<1>())});
   return load;
+}
+
+std::vector<JobHandler> job_handlers(const Manifest& manifest,
+                                     const std::vector<LoadRequest::Setting>& settings) {
+  using Setting = LoadRequest::Setting;
+  std::vector<JobHandler> jobs;
+  for (const Manifest::Handler& handler : manifest.handlers) {
+    const auto own = std::ranges::find(settings, handler.job, &Setting::job);
+    const bool runs_others = std::ranges::count(settings, handler.job, &Setting::handler) > 0;
+    if (own != settings.end() ? own->handler == handler.job : !runs_others)
+      jobs.push_back({handler.job, &handler});
+  }
+  for (const Setting& setting : settings) {
+    const auto handler = std::ranges::find(manifest.handlers, setting.handler, &Manifest::Handler::job);
+    if (setting.handler != setting.job && handler != manifest.handlers.end())
+      jobs.push_back({setting.job, &*handler});
+  }
+  return jobs;
 }
 
 std::string encode(const LoadReply& reply) {

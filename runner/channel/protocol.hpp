@@ -17,7 +17,7 @@
 namespace jobdock::runner {
 
 // Raise it with any change to this folder, so that a host refuses a worker of another build.
-inline constexpr uint64_t channel_version = 3;
+inline constexpr uint64_t channel_version = 4;
 
 // The descriptors that a worker process starts with. Its workers' sockets follow these.
 enum WorkerDescriptor : int {
@@ -36,6 +36,7 @@ struct LoadRequest {
   struct Setting {
     std::string job;
     std::string json;
+    std::string handler;  // that runs the job
     bool operator==(const Setting&) const = default;
   };
 
@@ -56,6 +57,17 @@ struct Manifest {
   std::vector<Handler> handlers;
 };
 
+struct JobHandler {
+  std::string job;
+  const Manifest::Handler* handler;
+};
+
+// The jobs that a plugin runs, each with an instance of its own: those that have a handler's name, and then
+// those whose `handler` it provides. A handler that only runs jobs of other names gets no instance under its
+// own.
+std::vector<JobHandler> job_handlers(const Manifest& manifest,
+                                     const std::vector<LoadRequest::Setting>& settings);
+
 // Process to host, once every worker has its handlers or one cannot.
 struct LoadReply {
   std::string refusal;  // empty if the plugin loaded
@@ -66,7 +78,7 @@ struct LoadReply {
 // Host to worker: the jobs that it is to run next.
 struct Assignment {
   struct Job {
-    size_t handler;  // an index into the manifest
+    size_t handler;  // an index into what job_handlers() returns
     std::string_view idempotency_key;
     std::string_view record;
   };

@@ -20,6 +20,7 @@ std::vector<Command> rollout_commands();  // those of `plugin`
 Command emit_command();
 Command enqueue_command();
 Command status_command();
+Command cancel_command();
 
 // Each in the file of its name.
 Command queue_commands();

@@ -181,7 +181,7 @@ void confirm_forgetting(const Arguments& arguments, FailedJobs& failed_jobs, Fai
     for (const FailedJob& row : rows) newest = row.id;
   });
   filter.before = newest + 1;
-  const int64_t count = forget_rows(failed_jobs, filter, true).matched;
+  const int64_t count = forget_rows(failed_jobs, filter, {.dry_run = true}).matched;
   confirm(arguments, cat("delete ", plural(count, "failed job"), " for good"));
   // A row with a lower id can be committed later.
   bound_selection(failed_jobs, filter, std::max<int64_t>(count, 1));
@@ -192,8 +192,11 @@ ExitCode forget(const Arguments& arguments) {
   FailedFilter filter = read_selection(arguments, servers);
   const bool dry_run = arguments.has("--dry-run");
   if (!dry_run && !arguments.has("--yes")) confirm_forgetting(arguments, servers.failed_jobs(), filter);
-  const FailedReport report =
-      forget_rows(servers.failed_jobs(), filter, dry_run, ProgressLine("forgetting", "row").callback());
+  const FailedReport report = forget_rows(servers.failed_jobs(), filter,
+                                          {.redis = [&]() -> Redis& { return servers.redis(); },
+                                           .own_routes = [&] { return servers.own_routes(); },
+                                           .dry_run = dry_run,
+                                           .progress = ProgressLine("forgetting", "row").callback()});
   return print_report(arguments, report);
 }
 

@@ -54,6 +54,21 @@ void print_plugins(const CheckReport& report) {
   table.flush();
 }
 
+// Its receipts tell a producer whether to do the work itself, and it cannot route by routes with rules.
+void warn_of_older_clients(const Routes& routes) {
+  if (!routes.have_rules()) return;
+  for (const auto& [name, event] : routes.events) {
+    const auto is_partial = [](const Listener& listener) {
+      return listener.shadow || listener.sample.share < Sample::all || listener.sample.rest;
+    };
+    if (std::ranges::none_of(event.listeners, is_partial)) continue;
+    complain(cat("warning: event ", quote(name),
+                 R"( has a "shadow" or "sample" listener, but with these rules the first )",
+                 "release's libjobdock-client sends through the inbox, and its receipts name no listener; "
+                 "upgrade it"));
+  }
+}
+
 ExitCode check(const Arguments& arguments) {
   CheckReport report;
   std::optional<FleetReport> diff;
@@ -61,6 +76,7 @@ ExitCode check(const Arguments& arguments) {
   try {
     const Config config = load_for_host(arguments);
     report = check_host(config);
+    warn_of_older_clients(config.bindings.routes);
     if (arguments.has("--diff") && report.problems.empty())
       diff = diff_hosts(Servers(arguments).redis(), config.bindings, report.plugins);
     summary = cat(config.setup.folder.string(),

@@ -1,8 +1,9 @@
-// emit, enqueue and status.
+// emit, enqueue, status and cancel.
 #include <unistd.h>
 
 #include <future>
 
+#include <algorithm>
 #include "admin/messages.hpp"
 #include "cli/commands.hpp"
 #include "cli/input_lines.hpp"
@@ -149,11 +150,15 @@ std::string describe(const Message& message, const Receipt& receipt) {
              receipt.shadow.empty() ? "" : "; as a shadow: " + join(receipt.shadow, ", "));
 }
 
-Millis read_delay(const Arguments& arguments) {
+// What `parse` makes of an option, or nothing if it is absent.
+template <class Parse>
+auto parsed_option(const Arguments& arguments, std::string_view name, Parse parse)
+    -> std::optional<decltype(parse(""))> {
+  if (!arguments.has(name)) return std::nullopt;
   try {
-    return arguments.has("--delay") ? parse_duration(arguments.text("--delay")) : Millis(0);
+    return parse(arguments.text(name));
   } catch (const BadInput& error) {
-    throw BadInput(cat("--delay: ", error.what()));
+    throw BadInput(cat(name, ": ", error.what()));
   }
 }
 
@@ -179,7 +184,9 @@ ExitCode send_messages(const Arguments& arguments) {
                         .id = arguments.text("--id"),
                         .trace_id = arguments.text("--trace-id"),
                         .data = data,
-                        .delay = read_delay(arguments)};
+                        .delay = parsed_option(arguments, "--delay", parse_duration).value_or(Millis(0)),
+                        .at_ms = parsed_option(arguments, "--at", parse_due_time).value_or(0),
+                        .priority = parsed_option(arguments, "--priority", parse_priority)};
   check_message(message);
 
   Servers servers(arguments);
@@ -195,6 +202,26 @@ ExitCode show_status(const Arguments& arguments) {
   return ExitCode::success;
 }
 
+std::string_view explain_cancellation(std::string_view result) {
+  if (result == "discarded") return "discarded; it will not start";
+  if (result == "claimed") return "a host has it; its handler is told, and it will not be retried";
+  return result == "ended" ? "it had ended already"
+                           : "not cancelled, as a host of the first release has put it aside";
+}
+
+ExitCode cancel(const Arguments& arguments) {
+  const std::vector<Cancellation> results = cancel_event(Servers(arguments).redis(), arguments.text("EVENT"),
+                                                         arguments.text("ID"), arguments.text("--listener"));
+  if (arguments.json()) {
+    print_line(to_json(results));
+  } else {
+    for (const auto& [listener, result] : results)
+      print_line(printable(cat(listener, ": ", explain_cancellation(result))));
+  }
+  return std::ranges::count(results, "not_found", &Cancellation::result) == 0 ? ExitCode::success
+                                                                              : ExitCode::failure;
+}
+
 Parameter data_parameter() {
   return positional("DATA", "Any JSON, or - to read one from each line of stdin");
 }
@@ -207,6 +234,14 @@ Parameter delay_option() {
   return {"--delay", "TIME", "Wait this long first, such as 500ms, 5s or 2h"};
 }
 
+Parameter at_option() {
+  return {"--at", "TIME", "Wait until then instead, such as 2027-01-31T09:00:00+08:00"};
+}
+
+Parameter priority_option() {
+  return {"--priority", "LEVEL", "high, normal or low"};
+}
+
 }  // namespace
 
 Command emit_command() {
@@ -217,7 +252,9 @@ Command emit_command() {
        data_parameter(),
        {"--id", "ID", "Names it for `status`, and makes a repeat a duplicate"},
        trace_option(),
-       delay_option()},
+       delay_option(),
+       at_option(),
+       priority_option()},
       {R"(jobdock emit OrderPaid '{"order_id": 1042}' --id 1042)", "jobdock emit OrderPaid - < orders.jsonl"},
       send_messages};
 }
@@ -229,7 +266,9 @@ Command enqueue_command() {
            data_parameter(),
            {"--queue", "Q", "The queue to put it on (required)", Parameter::Count::required},
            trace_option(),
-           delay_option()},
+           delay_option(),
+           at_option(),
+           priority_option()},
           {R"(jobdock enqueue SendSms '{"order_id": 1042}' --queue notify --delay 5s)",
            "jobdock enqueue UpdateStat - --queue stat < orders.jsonl"},
           send_messages};
@@ -242,6 +281,16 @@ Command status_command() {
       {positional("EVENT", "Its name"), positional("ID", "The id that it was given, or that `emit` printed")},
       {"jobdock status OrderPaid 1042"},
       show_status};
+}
+
+Command cancel_command() {
+  return {"cancel",
+          "Cancel the jobs of an event that have not ended",
+          {positional("EVENT", "Its name"),
+           positional("ID", "The id that it was given, or that `emit` printed"),
+           {"--listener", "L", "Only the job of this listener"}},
+          {"jobdock cancel OrderPlaced 1042", "jobdock cancel OrderPaid 1042 --listener Sms"},
+          cancel};
 }
 
 }  // namespace jobdock::runner

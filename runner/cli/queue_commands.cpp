@@ -11,6 +11,8 @@ namespace {
 std::string state_of(const QueueView& queue, const Routes& routes) {
   std::vector<std::string> words;
   if (queue.paused) words.emplace_back("paused");
+  if (queue.rules.is_breaker_open) words.emplace_back("breaker open");
+  if (queue.rules.blocked_keys > 0) words.push_back(plural(queue.rules.blocked_keys, "blocked key"));
   if (queue.scaled_to != 0) words.push_back(cat("scaled to ", queue.scaled_to));
   if (!routes.queues.contains(queue.name)) words.emplace_back("not declared");
   if (queue.workers == 0) words.emplace_back("no host");
@@ -47,6 +49,27 @@ ExitCode show_queues(const Arguments& arguments) {
   return ExitCode::success;
 }
 
+std::string state_of(const KeyFigures& key) {
+  if (key.blocked_at_ms != 0) return "blocked by a failed job since " + friendly_time(key.blocked_at_ms);
+  if (key.waits_for == "key_rate") return "waits for its rate";
+  return key.waits_for.empty() ? "waits for its turn" : "waits for an earlier job";
+}
+
+ExitCode show_keys(const Arguments& arguments) {
+  Servers servers(arguments);
+  const std::vector<KeyFigures> keys =
+      queue_keys(servers.redis(), servers.routes(), arguments.text("QUEUE"), arguments.integer("--limit"));
+  if (arguments.json() || keys.empty()) {
+    print_line(arguments.json() ? to_json(keys) : "no key is blocked, or has a job that waits");
+    return ExitCode::success;
+  }
+  using enum TextTable::Align;
+  TextTable table({{"KEY"}, {"WAITING", right}, {"RUNNING", right}, {"STATE"}});
+  for (const KeyFigures& key : keys) table.add({key.key, cat(key.waiting), cat(key.running), state_of(key)});
+  table.flush();
+  return ExitCode::success;
+}
+
 ExitCode print_change(const Arguments& arguments, const QueueChange& change) {
   print_line(arguments.json() ? change.json : printable(change.summary));
   return ExitCode::success;
@@ -78,6 +101,11 @@ ExitCode run_move(const Arguments& arguments) {
 ExitCode run_clear(const Arguments& arguments) {
   Servers servers(arguments);
   const QueueFigures queue = find_queue(servers.redis(), servers.routes(), arguments.text("QUEUE"));
+  if (const std::string key = arguments.text("--key"); !key.empty()) {
+    confirm(arguments,
+            cat("discard every waiting and delayed job of key ", quote(key), " in ", quote(queue.name)));
+    return print_change(arguments, clear_queue_key(servers.redis(), servers.routes(), queue.name, key));
+  }
   confirm(arguments, cat("discard every waiting and delayed job of ", quote(queue.name), " (now ",
                          queue.waiting + queue.delayed, ")"));
   const QueueChange change = clear_queue(servers.redis(), servers.routes(), queue.name, {},
@@ -99,12 +127,21 @@ Command queue_commands() {
            {},
            {"jobdock queue list"},
            show_queues},
+          {"keys",
+           "Show a queue's blocked keys, and its longest",
+           {queue, {"--limit", "N", "The most of each (default: 20)"}},
+           {"jobdock queue keys erp"},
+           show_keys},
           {"pause",
            "Start no more of a queue's jobs until it is resumed",
            {queue},
            {"jobdock queue pause erp"},
            run_pause},
-          {"resume", "Start a paused queue's jobs again", {queue}, {"jobdock queue resume erp"}, run_resume},
+          {"resume",
+           "Start a paused queue's jobs again, and close its breaker",
+           {queue},
+           {"jobdock queue resume erp"},
+           run_resume},
           {"scale",
            "Set a queue's workers on each host",
            {queue, positional("WORKERS", "A number, or auto for what each host's config says")},
@@ -117,8 +154,10 @@ Command queue_commands() {
            run_move},
           {"clear",
            "Discard a queue's waiting and delayed jobs",
-           {queue, {"--yes", "", "Do not ask first"}},
-           {"jobdock queue clear notify --yes"},
+           {queue,
+            {"--key", "K", "Only the jobs of this key, which is then no longer blocked"},
+            {"--yes", "", "Do not ask first"}},
+           {"jobdock queue clear notify --yes", "jobdock queue clear erp --key 1042"},
            run_clear}}};
 }
 

@@ -34,6 +34,11 @@ Redis& Servers::redis() {
   return redis_;
 }
 
+Routes Servers::own_routes() const {
+  Problems ignored;
+  return read_bindings(folder_, Reader::command, ignored).routes;
+}
+
 Producer& Servers::producer() {
   if (routed_) return producer_;
   // A host that is starting may not have published its routes yet.

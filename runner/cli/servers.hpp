@@ -24,6 +24,9 @@ class Servers {
   Producer& producer();
   Routes routes() { return producer().routes()->routes; }
 
+  // What can be read of our own files, whatever mistakes they have.
+  Routes own_routes() const;
+
  private:
   std::filesystem::path folder_;
   Setup setup_;

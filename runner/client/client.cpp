@@ -1,8 +1,11 @@
 // jobdock::Client: the SDK's face of the Producer, built as a shared library.
 #include <jobdock/client.hpp>
 
+#include <algorithm>
+#include <array>
 #include "intake/producer.hpp"
 #include "model/text.hpp"
+#include "store/status.hpp"
 
 namespace jobdock {
 namespace {
@@ -50,13 +53,18 @@ std::vector<Receipt> leave_in_inbox(runner::Redis& redis, std::span<runner::Mess
 
 runner::Message view_of(std::string_view event, std::string_view job, std::string_view queue,
                         std::string_view data, SendOptions options) {
-  return {.event = std::string(event),
-          .job = std::string(job),
-          .queue = std::string(queue),
-          .id = std::move(options.id),
-          .trace_id = std::move(options.trace_id),
-          .data = data,
-          .delay = options.delay};
+  runner::Message message{.event = std::string(event),
+                          .job = std::string(job),
+                          .queue = std::string(queue),
+                          .id = std::move(options.id),
+                          .trace_id = std::move(options.trace_id),
+                          .data = data,
+                          .delay = options.delay};
+  if (options.at)
+    message.at_ms =
+        std::max<int64_t>(std::chrono::ceil<runner::Millis>(options.at->time_since_epoch()).count(), 1);
+  if (options.priority) message.priority = static_cast<runner::Priority>(*options.priority);
+  return message;
 }
 
 struct Sender {
@@ -123,6 +131,22 @@ std::vector<Receipt> Client::send(const std::vector<Message>& messages) {
     views.push_back(view_of(message.event, message.job, message.queue, message.data, message.options));
   }
   return state_->send(views);
+}
+
+std::vector<CancelledJob> Client::cancel(std::string_view event, std::string_view id,
+                                         std::string_view listener) try {
+  constexpr std::array<std::string_view, 3> results{"discarded", "claimed", "ended"};
+  std::vector<CancelledJob> jobs;
+  for (auto& [name, result] :
+       runner::cancel_jobs(state_->redis, std::string(event), std::string(id), std::string(listener))) {
+    jobs.push_back({std::move(name),
+                    static_cast<CancelledJob::Result>(std::ranges::find(results, result) - results.begin())});
+  }
+  return jobs;
+} catch (const runner::BadInput& problem) {
+  throw InvalidMessage(problem.what());
+} catch (const runner::Outage& outage) {
+  throw Unavailable(outage.what());
 }
 
 }  // namespace jobdock

@@ -41,11 +41,13 @@ struct AlertRule {
     rollback,
     unreachable,
     differs,
-    gone
+    gone,
+    breaker,
+    blocked
   };
-  static constexpr std::array<std::string_view, 13> kind_names{
-      "depth",    "oldest",  "surge",    "retrying",    "failure_rate", "failed", "dead_letters",
-      "unserved", "crashes", "rollback", "unreachable", "differs",      "gone"};
+  static constexpr std::array<std::string_view, 15> kind_names{
+      "depth",   "oldest",   "surge",       "retrying", "failure_rate", "failed",  "dead_letters", "unserved",
+      "crashes", "rollback", "unreachable", "differs",  "gone",         "breaker", "blocked"};
   // How far back a rule may look.
   static constexpr Millis longest_window = std::chrono::hours(1);
 
@@ -61,7 +63,7 @@ struct AlertRule {
   Names channels_at(int64_t unix_ms) const;
 
   Kind kind = Kind::depth;
-  double threshold = 1;  // reaching it is a breach; in ms for `oldest`
+  double threshold = 1;  // reaching it is a breach; in ms for `oldest` and `blocked`
   Names subjects;        // queues, or for `unreachable` "redis" and "sql"; empty: all
   Millis window{0};      // `within`, or a surge's `ago`
   int64_t floor = 0;

@@ -7,9 +7,11 @@
 
 #include "config/address.hpp"
 #include "config/alerts.hpp"
+#include "config/rules.hpp"
 #include "model/backoff.hpp"
 #include "model/key_template.hpp"
 #include "model/names.hpp"
+#include "model/priority.hpp"
 #include "model/units.hpp"
 
 namespace jobdock::runner {
@@ -34,12 +36,24 @@ struct Listener {
   Millis delay{0};
   Sample sample;
   bool shadow = false;
+  ByName<Names> unless;  // like `when`
+  Priority priority = Priority::normal;
+  std::optional<Debounce> debounce;
+  std::vector<CancelOn> cancel_on;
 };
 
 struct Event {
+  // A listener, of any event, whose `cancel_on` names this one.
+  struct Cancellation {
+    std::string event;
+    std::string listener;
+    KeyTemplate key;
+  };
+
   Millis track = std::chrono::minutes(10);  // 0: keep no status
   Millis dedupe = std::chrono::hours(1);    // 0: never
   std::vector<Listener> listeners;
+  std::vector<Cancellation> cancels;  // Routes::link_cancellations fills it in
 };
 
 // A PHP framework's queue, whose entries become messages.
@@ -74,10 +88,20 @@ struct Schedule {
 
 // The part of the bindings that producers need. It holds no secret, and is published in Redis.
 struct Routes {
+  const QueueRules* rules_of(std::string_view queue) const {
+    const auto found = rules.find(queue);
+    return found == rules.end() ? nullptr : &found->second;
+  }
+  // Whether they use any rule that the first release would not know.
+  bool have_rules() const;
+  // Call it once all events are there.
+  void link_cancellations();
+
   ByName<Event> events;
   Names queues;
   ByName<Import> imports;
   ByName<Schedule> schedules;
+  ByName<QueueRules> rules;  // of the queues that have any
 };
 
 struct QueueConfig {
@@ -101,8 +125,10 @@ struct JobConfig {
   struct OnFailure {
     std::string job;
     std::string queue;
+    QueueRules rules;  // of that queue
   };
 
+  std::string handler;  // empty: the one of its own name
   int tries = 3;
   Backoff backoff;
   Millis max_age = std::chrono::hours(24);
@@ -132,6 +158,11 @@ struct Bindings {
   // Each definition as written, and the secrets that it refers to, by a name such as `queue "mail"`. They
   // tell what a reload changes.
   ByName<std::string> definitions;
+
+  std::string_view handler_of(std::string_view job) const {
+    const auto found = jobs.find(job);
+    return found == jobs.end() || found->second.handler.empty() ? job : found->second.handler;
+  }
 
   // A job needs no entry.
   JobConfig job(std::string_view name) const {

@@ -87,6 +87,8 @@ Keys read_condition(const Node& node, AlertRule& rule) {
     case RuleKind::depth:
     case RuleKind::retrying:
     case RuleKind::dead_letters: rule.threshold = value.integer(1, 1, max_count); return {"queue"};
+    case RuleKind::breaker: require_true(); return {"queue"};
+    case RuleKind::blocked:
     case RuleKind::oldest:
       rule.threshold = static_cast<double>(value.duration(1s, 1ms).count());
       return {"queue"};

@@ -43,7 +43,8 @@ Sample read_sample(const Node& node) {
 }
 
 QueueConfig read_queue(const Node& node) {
-  node.has_only({"workers", "rate", "isolate", "max_memory"});
+  node.has_only(
+      {"workers", "rate", "isolate", "max_memory", "key", "ordered", "per_key", "concurrency", "breaker"});
   QueueConfig queue;
   if (const Node workers = node["workers"]; workers.is_object()) {
     workers.has_only({"min", "max"});
@@ -110,6 +111,8 @@ class Merger {
       for (const auto& [name, node] : document.root()["jobs"].named()) add_job(name, node);
       for (const auto& [name, node] : document.root()["alerts"]["rules"].named()) add_rule(name, node);
     }
+    for (const Node& cancel : cancelling_events_) event_named(cancel);
+    bindings_.routes.link_cancellations();
     add_imports(documents);
     for (const Document& document : documents) {
       for (const auto& [name, node] : document.root()["schedules"].named()) add_schedule(name, node);
@@ -146,6 +149,8 @@ class Merger {
     define("queue " + quote(name), node);
     bindings_.queues[name] = read_queue(node);
     bindings_.routes.queues.insert(name);
+    if (QueueRules rules = read_queue_rules(node); !rules.empty())
+      bindings_.routes.rules[name] = std::move(rules);
   }
 
   void add_event(const std::string& name, const Node& node) {
@@ -159,19 +164,37 @@ class Merger {
     }
     for (const auto& [listener, entry] : node["listeners"].named()) {
       define(cat("listener ", quote(listener), " of event ", quote(name)), entry);
-      if (!entry.has_only({"job", "queue", "when", "delay", "sample", "shadow"})) continue;
-      const bool shadow = entry["shadow"].boolean(false);
-      const Bindings::Use target = use(entry, shadow);
-      event.listeners.push_back({listener, target.job, target.queue, read_when(entry["when"]),
-                                 entry["delay"].duration(Millis(0)), read_sample(entry["sample"]), shadow});
+      if (entry.has_only({"job", "queue", "when", "unless", "delay", "sample", "shadow", "priority",
+                          "debounce", "cancel_on"}))
+        event.listeners.push_back(read_listener(listener, entry));
     }
+  }
+
+  Listener read_listener(const std::string& name, const Node& node) {
+    const bool shadow = node["shadow"].boolean(false);
+    const Bindings::Use target = use(node, shadow);
+    for (const Node& cancel : node["cancel_on"].one_or_more()) {
+      if (cancel.is_object() && cancel["event"]) cancelling_events_.push_back(cancel["event"]);
+    }
+    return {.name = name,
+            .job = target.job,
+            .queue = target.queue,
+            .when = read_when(node["when"]),
+            .delay = node["delay"].duration(Millis(0)),
+            .sample = read_sample(node["sample"]),
+            .shadow = shadow,
+            .unless = read_when(node["unless"]),
+            .priority = node["priority"].parsed(parse_priority).value_or(Priority::normal),
+            .debounce = read_debounce(node["debounce"], bindings_.routes.rules_of(target.queue)),
+            .cancel_on = read_cancel_on(node["cancel_on"])};
   }
 
   void add_job(const std::string& name, const Node& node) {
     define("job " + quote(name), node);
-    node.has_only(
-        {"tries", "backoff", "max_age", "timeout", "idempotency", "batch", "on_failure", "settings"});
+    node.has_only({"handler", "tries", "backoff", "max_age", "timeout", "idempotency", "batch", "on_failure",
+                   "settings"});
     JobConfig& job = bindings_.jobs[name];
+    if (node["handler"]) job.handler = node["handler"].name();
     job.tries = node["tries"].integer(job.tries, 1, 10'000);
     job.backoff = read_backoff(node["backoff"]);
     job.max_age = node["max_age"].duration(job.max_age, Millis(1));
@@ -180,7 +203,8 @@ class Merger {
     job.batch = read_batch(node["batch"]);
     if (const Node on_failure = node["on_failure"]; on_failure.has_only({"job", "queue"})) {
       const Bindings::Use target = use(on_failure);
-      job.on_failure = {target.job, target.queue};
+      const QueueRules* rules = bindings_.routes.rules_of(target.queue);
+      job.on_failure = {target.job, target.queue, rules != nullptr ? *rules : QueueRules()};
     }
     if (reader_ == Reader::host && node["settings"].expect_object()) job.settings = node["settings"].json();
     bindings_.definitions["job " + quote(name)] += job.settings;
@@ -238,6 +262,7 @@ class Merger {
   Reader reader_;
   Bindings bindings_;
   ByName<std::string> places_;
+  std::vector<Node> cancelling_events_;
   bool queues_complete_ = true;
 };
 

@@ -28,4 +28,12 @@ void check_import_sources(const ImportNodes& nodes, const ByName<Import>& import
 // One of the `schedules` of events.json. The caller reads `event`, since it knows the events.
 Schedule read_schedule(const std::string& name, const Node& node, std::string event);
 
+// read_rules.cpp
+std::optional<KeyTemplate> read_key(const Node& node);
+QueueRules read_queue_rules(const Node& node);
+// `queue` has the rules of the listener's queue, or is null.
+std::optional<Debounce> read_debounce(const Node& node, const QueueRules* queue);
+// The caller checks that the events exist.
+std::vector<CancelOn> read_cancel_on(const Node& node);
+
 }  // namespace jobdock::runner

@@ -20,7 +20,12 @@ declare namespace Api {
     scaled_to: number | null;
     paused: boolean;
     oldest_ms: number;
+    keys: number;
+    blocked_keys: number;
+    concurrency: number | null;
+    breaker: "closed" | "open" | null;
   };
+  type Key = { key: string; waiting: number; running: number; waits_for: string | null; blocked_at: string | null };
   type Excerpt = { data: string; data_bytes: number };
   type Origin = { job: string; event: string; event_id: string; listener: string; trace_id: string };
   type Job = Excerpt &
@@ -31,6 +36,7 @@ declare namespace Api {
       due_at: string;
       parked: boolean;
       host: string;
+      key?: string;
     };
   type JobPage = { now: string; total: number; jobs: Job[] };
 
@@ -71,6 +77,10 @@ declare namespace Api {
     job: string;
     queue: string;
     when_text: Record<string, string[]>;
+    unless_text: Record<string, string[]>;
+    priority: string;
+    debounce: { key: string; wait_ms: number } | null;
+    cancel_on: { event: string }[];
     delay_ms: number;
     sample: { percent: number; by: string; rest: boolean };
     shadow: boolean;
@@ -91,7 +101,10 @@ declare namespace Api {
     due_at: string | null;
     row: number | null;
     row_gone: boolean;
+    key?: string;
+    waits_for?: string;
   };
+  type Cancelled = { listeners: Record<string, string> };
   type FoundEvent = { event: string; id: string; caused: boolean; listeners: Status[] };
   type Found = {
     events: FoundEvent[];

@@ -1,5 +1,6 @@
 #include "deploy/deployer.hpp"
 
+#include "config/document.hpp"
 #include "deploy/fleet.hpp"
 #include "model/errors.hpp"
 #include "model/ids.hpp"
@@ -8,7 +9,7 @@
 namespace jobdock::runner {
 namespace {
 
-constexpr Millis upkeep_interval = std::chrono::seconds(1);
+constexpr Millis review_interval = std::chrono::seconds(1);
 
 }  // namespace
 
@@ -24,15 +25,17 @@ Deployer::Deployer(const Config& config, Redis& redis, PlanSwitcher& switcher, R
       reloader_(config, redis, catalog_, switcher, publisher, decisions, log),
       rollouts_(redis, switcher, decisions, rollbacks, config.setup.grace(), log) {}
 
-void Deployer::note_new_routes() {
+void Deployer::note_new_routes(const Routes& routes) {
   const auto turn = take_turn();
   const std::string own = publisher_.revision();
   const std::string subject = routes_subject(own);
   const std::string in_force = revision_in_force(redis_);
   const bool is_known =
       decisions_.on(subject).rank != 0 || read_decisions(redis_, {subject}).at(subject).rank != 0;
-  if (!is_known && !in_force.empty() && in_force != own)
-    start_report_.changes = {describe_new_routes(in_force, own)};
+  if (is_known || in_force == own) return;
+  if (Problems problems = obstacles_to(redis_, routes); !problems.empty())
+    throw ConfigError(std::move(problems));
+  if (!in_force.empty()) start_report_.changes = {describe_new_routes(in_force, own)};
 }
 
 // A start is a deploy only if it changes what all hosts are meant to run.
@@ -80,7 +83,7 @@ void Deployer::maintain() {
   if (reloader_.retry_refused([this] { return waiting_ > 0; })) announce_();
   if (Clock::now() < next_upkeep_) return;
 
-  next_upkeep_ = Clock::now() + upkeep_interval;
+  next_upkeep_ = Clock::now() + review_interval;
   save();
   catalog_.sweep();
   send_records();

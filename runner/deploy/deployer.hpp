@@ -33,8 +33,9 @@ class Deployer {
   Deployer(const Config& config, Redis& redis, PlanSwitcher& switcher, RoutesPublisher& publisher,
            KnownDecisions& decisions, PluginFaults& rollbacks, Announce announce, const Log& log);
 
-  // Call it before the first heartbeat, which may put this host's routes in force. Throws Outage.
-  void note_new_routes();
+  // Call it before the first heartbeat, which may put this host's routes in force. Throws Outage, or
+  // ConfigError if they cannot come into force.
+  void note_new_routes(const Routes& routes);
   // Throws if Redis is down, or the machine cannot load plugins now.
   void start();
 

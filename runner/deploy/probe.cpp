@@ -53,8 +53,7 @@ class Loading {
 
 void run_probes(std::vector<Probe>& probes, const ProbeOptions& options) {
   // Which jobs a file provides is not known yet, so it is offered the settings of all.
-  std::vector<LoadRequest::Setting> settings;
-  for (const auto& [job, config] : options.bindings.jobs) settings.push_back({job, config.settings});
+  const std::vector<LoadRequest::Setting> settings = settings_of_all_jobs(options.bindings);
 
   const LeaseDeadline no_lease(never);
   std::list<Loading> loading;

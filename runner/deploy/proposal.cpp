@@ -146,7 +146,9 @@ bool Proposal::refuse_a_clash() {
 
 bool Proposal::refuse_an_unmet_need() {
   for (const Bindings::Use& use : options_.bindings.uses) {
-    const auto provides = [&](const auto& entry) { return entry.second.provides(use.job); };
+    const auto provides = [&](const auto& entry) {
+      return entry.second.provides(options_.bindings.handler_of(use.job));
+    };
     if (!queues_.contains(use.queue) || std::ranges::any_of(after_, provides)) continue;
     const auto old = std::ranges::find_if(before_, provides);
     if (old == before_.end()) continue;

@@ -231,8 +231,18 @@ std::shared_ptr<const Bindings> Reloader::read_bindings_files(DeployReport& repo
   auto next = std::make_shared<const Bindings>(read_bindings(config_.source, Reader::host, problems));
   if (problems.empty())
     problems = stranded_queues(redis_, switcher_.plan().bindings->routes.queues, next->routes.queues);
+  if (problems.empty() && revision_id(next->routes) != publisher_.revision())
+    problems = rule_problems(next->routes);
   for (const std::string& problem : problems) report.refusals.push_back("the bindings: " + problem);
   return problems.empty() ? next : nullptr;
+}
+
+// Routes without rules can be loaded while Redis is down.
+Problems Reloader::rule_problems(const Routes& next) try {
+  const bool has_rules = next.have_rules() || switcher_.plan().bindings->routes.have_rules();
+  return has_rules ? obstacles_to(redis_, next) : Problems();
+} catch (const Outage& error) {
+  return {cat("their rules cannot be checked against the queues: ", error.what())};
 }
 
 bool Reloader::follow_removed_queues() {

@@ -47,6 +47,7 @@ class Reloader {
   void switch_to_files(const Deploy& deploy, DeployReport& report);
   std::optional<WorkFolder> read_setup_file(DeployReport& report);
   std::shared_ptr<const Bindings> read_bindings_files(DeployReport& report);
+  Problems rule_problems(const Routes& next);
   std::function<void(Proposal&)> edit_for(const Scan& scan, int canary_percent, DeployReport& report) const;
   void add_files(Proposal& proposal, const PluginFiles& files) const;
   void decide_on_plugins(const PluginSet& before, const Scan& scan, const Deploy& deploy);

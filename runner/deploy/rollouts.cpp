@@ -201,7 +201,7 @@ Names Rollouts::queues_of(const PluginVersion& build) const {
   const Names served = switcher_.queues_of(*bindings);
   Names queues;
   for (const Bindings::Use& use : bindings->uses) {
-    if (served.contains(use.queue) && build.handler(use.job)) queues.insert(use.queue);
+    if (served.contains(use.queue) && build.handler(bindings->handler_of(use.job))) queues.insert(use.queue);
   }
   return queues;
 }

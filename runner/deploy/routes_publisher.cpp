@@ -1,4 +1,5 @@
 #include "deploy/routes_publisher.hpp"
+#include <utility>
 
 namespace jobdock::runner {
 
@@ -24,7 +25,9 @@ void RoutesPublisher::publish(Millis grace, bool may_succeed) {
   decisions_.share();
   // Redis may have lost all, and then the host of the routes that were in force comes first.
   if (was_out_of_force && !may_succeed && revision_in_force(redis_).empty()) return;
-  const std::string in_force = offer_routes(redis_, {*revision, grace, may_succeed});
+  const auto [in_force, refusal] = offer_routes(redis_, {*revision, grace, may_succeed});
+  if (std::exchange(refusal_, refusal) != refusal && !refusal.empty())
+    log_.error("this host's routes cannot come into force yet", {{"error", refusal}});
 
   // Hosts that reload together differ for a moment.
   constexpr int beats_to_warn = 3;

@@ -37,6 +37,7 @@ class RoutesPublisher {
 
   // Only the heartbeat uses these.
   std::string in_force_;
+  std::string refusal_;
   int beats_out_of_force_ = 0;
 };
 

@@ -87,13 +87,14 @@ Outcome try_plugin(const TryRequest& request) {
 
   const LeaseDeadline no_lease(never);
   const Descriptor library = open_file(request.file, O_RDONLY);
-  WorkerProcess process({.load{fs::canonical(request.file), 1, {{request.job, request.settings}}},
-                         .library = library.get(),
-                         .directory = fs::current_path(),
-                         .title = "trying " + request.job,
-                         .lease = no_lease,
-                         .load_timeout = max_duration},
-                        request.on_output);
+  WorkerProcess process(
+      {.load{fs::canonical(request.file), 1, {{request.job, request.settings, request.job}}},
+       .library = library.get(),
+       .directory = fs::current_path(),
+       .title = "trying " + request.job,
+       .lease = no_lease,
+       .load_timeout = max_duration},
+      request.on_output);
   while (!process.manifest() && !process.ending()) wait(process);
   if (!process.manifest()) refuse(request, *process.ending());
   return run(request, process);

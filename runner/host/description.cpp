@@ -12,12 +12,21 @@
 namespace jobdock::runner {
 namespace {
 
-Json describe_version(const PluginVersion& version, std::string_view state) {
+// With those whose `handler` it provides.
+std::vector<std::string> jobs_of(const PluginVersion& version, const Bindings& bindings) {
+  std::vector<std::string> jobs = version.jobs();
+  for (const auto& [job, config] : bindings.jobs) {
+    if (version.handler(config.handler) && !version.handler(job)) jobs.push_back(job);
+  }
+  return jobs;
+}
+
+Json describe_version(const PluginVersion& version, std::string_view state, const Bindings& bindings) {
   const RunCounts counts = version.stats.counts();
   return {{"name", version.name},
           {"version", version.manifest.version},
           {"sha256", version.copy->sha256},
-          {"jobs", version.jobs()},
+          {"jobs", jobs_of(version, bindings)},
           {"state", state},
           {"runs", counts.runs},
           {"failures", counts.failures},
@@ -30,10 +39,12 @@ Json describe_version(const PluginVersion& version, std::string_view state) {
 Json describe_plugins(const HostFacts& facts) {
   Json plugins = Json::array();
   for (const auto& [name, deployed] : facts.plugins) {
-    plugins.push_back(describe_version(*deployed.active, deployed.stands_by ? "standby" : "active"));
+    plugins.push_back(
+        describe_version(*deployed.active, deployed.stands_by ? "standby" : "active", *facts.bindings));
     if (deployed.previous) plugins.back()["previous"] = deployed.previous->label();
     if (deployed.canary)
-      plugins.emplace_back(describe_version(*deployed.canary, "canary"))["percent"] = deployed.percent;
+      plugins.emplace_back(describe_version(*deployed.canary, "canary", *facts.bindings))["percent"] =
+          deployed.percent;
   }
   for (const auto& [name, refusal] : facts.refused) {
     plugins.push_back({{"name", name},

@@ -18,6 +18,7 @@ struct HostFacts {
   ByName<int> workers;
   bool serves_all_queues = true;
   PluginSet plugins;
+  std::shared_ptr<const Bindings> bindings;
   ByName<Reloader::Refusal> refused;
   RecentDeploys recent;
   std::string figures;  // JSON

@@ -1,5 +1,6 @@
 #include "host/host.hpp"
 
+#include "config/document.hpp"
 #include "host/commands.hpp"
 #include "host/description.hpp"
 #include "host/service_manager.hpp"
@@ -88,6 +89,8 @@ void Host::step(const std::stop_token& stop) try {
 } catch (const UnsupportedRedis&) {
   if (started_) throw;
   fail_to_start();
+} catch (const ConfigError&) {
+  fail_to_start();
 } catch (const UnsupportedDatabase&) {
   fail_to_start();
 } catch (const std::exception& error) {
@@ -107,7 +110,7 @@ void Host::start(const std::stop_token& stop) {
   const Setup& setup = config_.setup;
   if (!keeper_) {
     require_commands(redis_);
-    deployer_.note_new_routes();
+    deployer_.note_new_routes(config_.bindings.routes);
     keeper_.emplace(
         redis_, lease_, setup, pools_, publisher_, identity_, [this] { return describe(); }, log_);
     for (const std::string& warning : durability_warnings(redis_)) log_.warn(warning);
@@ -174,6 +177,7 @@ std::string Host::describe() const {
                         .workers = pools_.workers(),
                         .serves_all_queues = serves_all_queues_,
                         .plugins = switcher_.plan().plugins,
+                        .bindings = bindings(),
                         .refused = deployer_.files().refused(),
                         .recent = deployer_.recent(),
                         .figures = monitor_->figures()});

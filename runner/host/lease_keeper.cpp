@@ -5,6 +5,7 @@
 #include "model/errors.hpp"
 #include "model/ids.hpp"
 #include "store/leases.hpp"
+#include "store/status.hpp"
 
 namespace jobdock::runner {
 
@@ -75,6 +76,7 @@ void LeaseKeeper::renew() {
   while (true) {
     const Instant sent = Clock::now();
     const bool is_new = id_ != lease_.id();
+    if (is_new) publish_scripts(redis_);
     if (renew_lease(redis_, {id_, length_, describe_(), is_new, identity_})) {
       const Instant now = Clock::now();
       if (is_new) taken_at_ = now;

@@ -5,6 +5,7 @@
 #include "intake/producer.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "monitor/monitor.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -75,9 +76,16 @@ void get_failed_row(const RouteCall& call) {
   call.write(to_json(row, call.query.integer("excerpt"), undone).take());
 }
 
+FailedReport forget_selected(const Services& host, const FailedFilter& filter, bool dry_run) {
+  return forget_rows(host.failed_jobs, filter,
+                     {.redis = [&]() -> Redis& { return host.redis; },
+                      .own_routes = [&] { return host.monitor.bindings()->routes; },
+                      .dry_run = dry_run});
+}
+
 void delete_failed_row(const RouteCall& call) {
   refuse_parameters(call);
-  answer_with(call, forget_rows(call.services.failed_jobs, {.ids = {named_row(call).id}}, false));
+  answer_with(call, forget_selected(call.services, {.ids = {named_row(call).id}}, false));
 }
 
 void post_retry_row(const RouteCall& call) {
@@ -98,8 +106,8 @@ void post_retry(const RouteCall& call) {
 
 void post_forget(const RouteCall& call) {
   const Parameters body = Parameters::of_body(call.body, filter_keys({"ids", "all", "at_most", "dry_run"}));
-  answer_with(call, forget_rows(call.services.failed_jobs, read_selection(call.services, body),
-                                body.flag("dry_run")));
+  answer_with(call,
+              forget_selected(call.services, read_selection(call.services, body), body.flag("dry_run")));
 }
 
 void get_search(const RouteCall& call) {

@@ -68,13 +68,19 @@ void get_status(const RouteCall& call) {
   call.write(event_status(call.services.redis, call.names[0], call.names[1]));
 }
 
+void post_cancel(const RouteCall& call) {
+  const std::string listener = Parameters::of_body(call.body, {"listener"}).text("listener");
+  call.write(to_json(cancel_event(call.services.redis, call.names[0], call.names[1], listener)));
+}
+
 }  // namespace
 
 std::vector<HttpRoute> message_routes() {
   using enum Permission;
   return {{"POST", {"v1", "events"}, send, Needs::redis, post_messages<Posted::event>, 202},
           {"POST", {"v1", "jobs"}, send, Needs::redis, post_messages<Posted::job>, 202},
-          {"GET", {"v1", "events", "*", "*"}, read_status, Needs::redis, get_status}};
+          {"GET", {"v1", "events", "*", "*"}, read_status, Needs::redis, get_status},
+          {"POST", {"v1", "events", "*", "*", "cancel"}, send, Needs::redis, post_cancel}};
 }
 
 }  // namespace jobdock::runner

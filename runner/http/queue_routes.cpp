@@ -20,6 +20,11 @@ void get_queue_jobs(const RouteCall& call) {
                         call.query.integer("excerpt")));
 }
 
+void get_queue_keys(const RouteCall& call) {
+  call.write(to_json(queue_keys(call.services.redis, call.services.producer.routes()->routes, call.names[0],
+                                call.query.integer("limit"))));
+}
+
 void get_inbox(const RouteCall& call) {
   call.write(JsonObject().number("depth", WorkList::inbox(call.services.redis).depth()).take());
 }
@@ -53,7 +58,8 @@ void post_move(const RouteCall& call) {
 }
 
 void post_clear(const RouteCall& call) {
-  refuse_parameters(call);
+  const std::string key = Parameters::of_body(call.body, {"key"}).text("key");
+  if (!key.empty()) return change_queue(call, clear_queue_key, key, call.stop);
   change_queue(call, clear_queue, call.stop, OnProgress());
 }
 
@@ -70,6 +76,7 @@ std::vector<HttpRoute> queue_routes() {
            get_queue_jobs,
            200,
            {"state", "offset", "limit", "excerpt"}},
+          {"GET", {"v1", "queues", "*", "keys"}, read, Needs::redis, get_queue_keys, 200, {"limit"}},
           {"POST", {"v1", "queues", "*", "pause"}, manage, Needs::redis, post_pause},
           {"POST", {"v1", "queues", "*", "resume"}, manage, Needs::redis, post_resume},
           {"POST", {"v1", "queues", "*", "scale"}, manage, Needs::redis, post_scale},

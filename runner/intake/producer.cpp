@@ -1,4 +1,6 @@
 #include "intake/producer.hpp"
+#include "model/text.hpp"
+#include "store/format_level.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -10,6 +12,21 @@ Producer::Fill with_all(std::span<const Message> messages) {
       routing.check_size();
     }
   };
+}
+
+// A host does not start with other keys than those in force while their queue holds jobs.
+void check_keys_as_published(Redis& redis, const Routes& own) {
+  const std::shared_ptr<const Revision> published = fetch_routes(redis);
+  const auto keying = [](const Routes& routes, const std::string& queue) {
+    const QueueRules* rules = routes.rules_of(queue);
+    return rules != nullptr ? rules->keying() : "";
+  };
+  for (const std::string& queue : published ? own.queues : Names()) {
+    if (keying(own, queue) == keying(published->routes, queue)) continue;
+    throw Refused(
+        cat("queue ", quote(queue),
+            R"( has another "key" or "ordered" in the files than when a host last ran; start a host first)"));
+  }
 }
 
 }  // namespace
@@ -79,10 +96,17 @@ std::optional<std::vector<Receipt>> Producer::submit(Routed routed, const Fill& 
                                                      Submission::Conditions conditions) {
   while (true) {
     conditions.revision = routed.revision->id;
-    const Submission::Result::Kind kind = routed.routing.submit(redis_, conditions);
-    if (kind == Submission::Result::Kind::source_changed) return std::nullopt;
-    if (kind == Submission::Result::Kind::queued) break;
-    routed = route(fill, routes());
+    if (conditions.revision.empty()) check_keys_as_published(redis_, routed.revision->routes);
+    try {
+      const Submission::Result::Kind kind = routed.routing.submit(redis_, conditions);
+      if (kind == Submission::Result::Kind::source_changed) return std::nullopt;
+      if (kind == Submission::Result::Kind::queued) break;
+      routed = route(fill, routes());
+    } catch (const OlderHosts& refusal) {
+      // So that a source refuses only the messages that need the rule.
+      routed.routing = Routing(routed.revision->routes, refusal.what());
+      fill(routed.routing);
+    }
   }
   if (log_ != nullptr) routed.routing.report(*log_);
   return std::move(routed.routing).receipts();

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <optional>
 
+#include <forward_list>
 #include "model/json.hpp"
 #include "model/json_scan.hpp"
 #include "model/text.hpp"
+#include "store/job_fields.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -18,40 +20,41 @@ constexpr size_t max_sent_jobs = 100'000;
 constexpr size_t max_sent_bytes = size_t{256} << 20;
 constexpr size_t log_lines_at_once = 1000;
 
-// Tests each listener's `when` and `sample` against one message's data, which is scanned once at most.
-class Matcher {
- public:
-  explicit Matcher(std::string_view data) : data_(data) {}
+bool matches(const ByName<Names>& conditions, ScannedData& data) {
+  return std::ranges::all_of(conditions, [&](const auto& condition) {
+    const std::string_view raw = data.outline().member(condition.first);
+    return !raw.empty() && raw.front() != '{' && raw.front() != '[' &&
+           condition.second.contains(canonical_scalar(raw));
+  });
+}
 
-  bool suits(const Listener& listener) {
-    return std::ranges::all_of(listener.when, [&](const auto& rule) { return has(rule.first, rule.second); });
-  }
+bool is_in(const Sample& sample, std::string_view event_id, ScannedData& data) {
+  if (sample.share == Sample::all) return true;
+  return sample.by.empty() ? is_in_sample(sample, event_id)
+                           : is_field_in_sample(sample, data.outline().member(sample.by));
+}
 
-  bool is_in(const Sample& sample, std::string_view event_id) {
-    if (sample.share == Sample::all) return true;
-    return sample.by.empty() ? is_in_sample(sample, event_id) : is_field_in_sample(sample, member(sample.by));
-  }
+bool takes(const Listener& listener, std::string_view event_id, ScannedData& data) {
+  return matches(listener.when, data) && (listener.unless.empty() || !matches(listener.unless, data)) &&
+         is_in(listener.sample, event_id, data) != listener.sample.rest;
+}
 
- private:
-  std::string_view member(std::string_view field) {
-    if (!outline_) outline_ = outline_json(data_, "the data");
-    return outline_->member(field);
-  }
+// One that is bound to fail does so at once.
+Submission::Job make_job(std::string_view queue, const Record& record, Millis delay, int64_t from_ms) {
+  if (find_field(record.fields, FieldTag::refusal)) return {queue, Millis(0), record};
+  return {queue, delay, record, from_ms};
+}
 
-  bool has(std::string_view field, const Names& values) {
-    const std::string_view raw = member(field);
-    return !raw.empty() && raw.front() != '{' && raw.front() != '[' && values.contains(canonical_scalar(raw));
-  }
-
-  std::string_view data_;
-  std::optional<JsonOutline> outline_;
-};
+// That of a failed job, if it still binds that job.
+const Listener* listener_of(const Failure& failure, const Event* event) {
+  if (event == nullptr) return nullptr;
+  const auto listener = std::ranges::find(event->listeners, failure.listener, &Listener::name);
+  return listener != event->listeners.end() && listener->job == failure.job ? &*listener : nullptr;
+}
 
 // The row's own queue, unless that is gone and its listener has moved to another.
-std::string_view queue_for(const Failure& failure, const Event* event, const Names& queues) {
-  if (event == nullptr || queues.contains(failure.queue)) return failure.queue;
-  const auto listener = std::ranges::find(event->listeners, failure.listener, &Listener::name);
-  return listener != event->listeners.end() && listener->job == failure.job ? listener->queue : failure.queue;
+std::string_view queue_for(const Failure& failure, const Listener* listener, const Names& queues) {
+  return listener == nullptr || queues.contains(failure.queue) ? failure.queue : listener->queue;
 }
 
 std::string unknown_queue(const Routes& routes, std::string_view queue) {
@@ -115,9 +118,18 @@ void Routing::revive(const Failure& failure, std::string_view marker) {
   // A compensating job bears its event's names, but is no listener's job and has no status.
   const auto found = failure.dead_letter ? routes_->events.end() : routes_->events.find(failure.event);
   const Event* event = found == routes_->events.end() ? nullptr : &found->second;
-  const std::string_view queue = queue_for(failure, event, routes_->queues);
+  const Listener* listener = listener_of(failure, event);
+  const std::string_view queue = queue_for(failure, listener, routes_->queues);
   if (!routes_->queues.contains(queue)) throw Unroutable(unknown_queue(*routes_, queue), items_.size());
 
+  ScannedData data(failure.data);
+  const std::string fields =
+      fields_for({.queue = routes_->rules_of(queue),
+                  .priority = listener != nullptr ? listener->priority : Priority::normal,
+                  .event = failure.event,
+                  .listener = listener,
+                  .may_debounce = false},
+                 data);
   const Record record{.compensates = failure.dead_letter,
                       .error = failure.undone_error,
                       .event = failure.event,
@@ -127,6 +139,7 @@ void Routing::revive(const Failure& failure, std::string_view marker) {
                       .id = failure.job_id,
                       .job = failure.job,
                       .trace_id = failure.trace_id,
+                      .fields = fields,
                       .data = failure.data};
   submission_.add({.marker = marker,
                    .event = failure.event,
@@ -189,6 +202,16 @@ std::vector<Receipt> Routing::receipts() && {
   return receipts;
 }
 
+std::string Routing::fields_for(const JobRules& rules, ScannedData& data) const {
+  std::string fields = job_fields(rules, data);
+  if (!fields.empty()) check_rules_allowed();
+  return fields;
+}
+
+void Routing::check_rules_allowed() const {
+  if (!rules_refusal_.empty()) throw Unroutable(rules_refusal_, items_.size());
+}
+
 Receipt Routing::receipt_for(const Message& message) {
   return {message.id.empty() ? ids_.id() : message.id,
           message.trace_id.empty() ? ids_.trace_id() : message.trace_id};
@@ -205,29 +228,41 @@ void Routing::add_event(const Message& message, std::string_view marker) {
                           .track = spares_status_ && message.id.empty() ? Millis(0) : event.track};
   // The records point into these, so they must not move.
   std::vector<std::string> job_ids;
+  std::forward_list<std::string> fields;
   job_ids.reserve(event.listeners.size());
   entry.jobs.reserve(event.listeners.size());
   receipt.listeners.reserve(event.listeners.size());
 
-  Matcher matcher(message.data);
+  ScannedData data(message.data);
+  for (const Event::Cancellation& cancellation : event.cancels) {
+    check_rules_allowed();
+    if (std::optional<std::string> label = cancel_label(cancellation, data))
+      entry.cancels.push_back(std::move(*label));
+  }
   for (const Listener& listener : event.listeners) {
-    if (!matcher.suits(listener) || matcher.is_in(listener.sample, receipt.id) == listener.sample.rest) {
+    if (!takes(listener, receipt.id, data)) {
       entry.skipped.emplace_back(listener.name);
       continue;
     }
     receipt.listeners.push_back(listener.name);
     if (listener.shadow) receipt.shadow.push_back(listener.name);
-    entry.jobs.push_back({listener.queue,
-                          message.delay + listener.delay,
-                          {.shadow = listener.shadow,
-                           .event = message.event,
-                           .event_id = receipt.id,
-                           .listener = listener.name,
-                           .track = entry.track,
-                           .id = job_ids.emplace_back(ids_.id()),
-                           .job = listener.job,
-                           .trace_id = receipt.trace_id,
-                           .data = message.data}});
+    Record record{.shadow = listener.shadow,
+                  .event = message.event,
+                  .event_id = receipt.id,
+                  .listener = listener.name,
+                  .track = entry.track,
+                  .id = job_ids.emplace_back(ids_.id()),
+                  .job = listener.job,
+                  .trace_id = receipt.trace_id,
+                  .data = message.data};
+    std::string own = fields_for({.queue = routes_->rules_of(listener.queue),
+                                  .priority = message.priority.value_or(listener.priority),
+                                  .event = message.event,
+                                  .listener = &listener,
+                                  .has_fixed_time = message.at_ms != 0 && entry.track > Millis(0)},
+                                 data);
+    if (!own.empty()) record.fields = fields.emplace_front(std::move(own));
+    entry.jobs.push_back(make_job(listener.queue, record, message.delay + listener.delay, message.at_ms));
   }
   submission_.add(entry);
   items_.push_back({.receipt = std::move(receipt), .event = message.event});
@@ -235,9 +270,17 @@ void Routing::add_event(const Message& message, std::string_view marker) {
 
 void Routing::add_job(const Message& message, std::string_view marker) {
   Receipt receipt = receipt_for(message);
-  const Record record{
-      .id = receipt.id, .job = message.job, .trace_id = receipt.trace_id, .data = message.data};
-  submission_.add({.marker = marker, .jobs = {{message.queue, message.delay, record}}});
+  ScannedData data(message.data);
+  const std::string fields = fields_for(
+      {.queue = routes_->rules_of(message.queue), .priority = message.priority.value_or(Priority::normal)},
+      data);
+  const Record record{.id = receipt.id,
+                      .job = message.job,
+                      .trace_id = receipt.trace_id,
+                      .fields = fields,
+                      .data = message.data};
+  submission_.add(
+      {.marker = marker, .jobs = {make_job(message.queue, record, message.delay, message.at_ms)}});
   items_.push_back({.receipt = std::move(receipt), .job = message.job, .queue = message.queue});
 }
 

@@ -15,6 +15,9 @@
 
 namespace jobdock::runner {
 
+class ScannedData;
+struct JobRules;
+
 // What became of a message.
 struct Receipt {
   std::string id;  // the event's, or the job's
@@ -35,7 +38,9 @@ struct Unroutable : BadInput {
 // must have passed check_message or parse_message. A `marker` names the SQL row that it came from.
 class Routing {
  public:
-  explicit Routing(const Routes& routes) : routes_(&routes) {}
+  // With a `rules_refusal`, that is why a message which needs a rule of level 2 cannot be routed.
+  explicit Routing(const Routes& routes, std::string rules_refusal = {})
+      : routes_(&routes), rules_refusal_(std::move(rules_refusal)) {}
 
   const Routes& routes() const { return *routes_; }
 
@@ -57,7 +62,7 @@ class Routing {
   // Throws TooLarge if it holds more than may be sent together.
   void check_size() const;
 
-  // Only a result of `queued` has queued anything. Call it once.
+  // Only a result of `queued` has queued anything. Call it once. Throws OlderHosts.
   Submission::Result::Kind submit(Redis& redis, const Submission::Conditions& conditions);
 
   // After submit: one line, and one receipt, for each message.
@@ -74,11 +79,14 @@ class Routing {
     bool already_queued = false;
   };
 
+  std::string fields_for(const JobRules& rules, ScannedData& data) const;
+  void check_rules_allowed() const;
   Receipt receipt_for(const Message& message);
   void add_event(const Message& message, std::string_view marker);
   void add_job(const Message& message, std::string_view marker);
 
   const Routes* routes_;
+  std::string rules_refusal_;
   IdSource ids_;
   Submission submission_;
   std::vector<Item> items_;

@@ -21,6 +21,10 @@ constexpr std::array short_fields{&Failure::key,      &Failure::job_id,   &Failu
 
 }  // namespace
 
+std::string marker_of(const Failure& failure) {
+  return cat(failed_marker_prefix, failure.key);
+}
+
 std::string compensation_id(std::string_view job_id) {
   return cat(job_id, compensation_suffix);
 }

@@ -29,6 +29,11 @@ struct Failure {
   std::string undone_error;  // a dead letter's: that of the job which it was to undo
 };
 
+// Names the failure's row in Redis. The key, unlike the row's id, is unique over all databases, and stays if
+// the same failure gets a row again.
+inline constexpr std::string_view failed_marker_prefix = "failed:";
+std::string marker_of(const Failure& failure);
+
 // The id of a job's on_failure job, and back. It follows from the job's, so a job that is retried by force
 // and fails again brings the same on_failure job, which a handler can recognize.
 std::string compensation_id(std::string_view job_id);

@@ -7,7 +7,7 @@
 
 namespace jobdock::runner {
 
-KeyTemplate::KeyTemplate(std::string_view text) {
+KeyTemplate::KeyTemplate(std::string_view text) : text_(text) {
   const auto refuse = [whole = text] {
     throw BadInput(quote(whole) + R"( must name fields of the data in braces, as "order:{order_id}" does)");
   };
@@ -24,23 +24,25 @@ KeyTemplate::KeyTemplate(std::string_view text) {
   after_ = text;
 }
 
-std::string KeyTemplate::fill(std::string_view data) const {
-  const JsonOutline outline = outline_json(data, "the data");
+std::string KeyTemplate::fill(std::string_view data, std::string_view subject) const {
+  return fill(outline_json(data, "the data"), subject);
+}
+
+std::string KeyTemplate::fill(const JsonOutline& data, std::string_view subject) const {
   std::string key;
   for (const Piece& piece : pieces_) {
-    const std::string_view raw = outline.member(piece.field);
+    const std::string_view raw = data.member(piece.field);
     if (raw.empty() || raw == "null" || raw == R"("")") {
-      throw BadInput(
-          cat("the field ", quote(piece.field), " of its idempotency key is missing from the data"));
+      throw BadInput(cat("the field ", quote(piece.field), " of ", subject, " is missing from the data"));
     }
     if (raw.front() == '{' || raw.front() == '[') {
-      throw BadInput(cat("the field ", quote(piece.field), " of its idempotency key is no string or number"));
+      throw BadInput(cat("the field ", quote(piece.field), " of ", subject, " is no string or number"));
     }
     key += piece.before;
     key += raw.front() == '"' ? decode_json_string(raw) : std::string(raw);
   }
   key += after_;
-  check_name(key, "its idempotency key");
+  check_name(key, subject);
   return key;
 }
 

@@ -10,8 +10,8 @@
 namespace jobdock::runner {
 namespace {
 
-constexpr std::array<std::string_view, 7> message_keys{"event",    "job",  "queue", "id",
-                                                       "trace_id", "data", "delay"};
+constexpr std::array<std::string_view, 9> message_keys{"event", "job",   "queue", "id",      "trace_id",
+                                                       "data",  "delay", "at",    "priority"};
 
 // Room for the largest data with every name escaped, and generous white space.
 constexpr size_t max_message_bytes = max_data_bytes + (size_t{64} << 10);
@@ -39,6 +39,12 @@ void check_envelope(const Message& message) {
   if (message.delay < Millis(0) || message.delay > max_duration) {
     throw BadInput(cat("the delay must be from 0s to ", format_duration(max_duration)));
   }
+  if (message.at_ms != 0 && message.delay != Millis(0))
+    throw BadInput(R"(a message takes "at" or "delay"; keep one)");
+  if (message.at_ms < 0 ||
+      (message.at_ms > 0 &&
+       Millis(message.at_ms) > std::chrono::system_clock::now().time_since_epoch() + max_duration))
+    throw BadInput(cat(R"("at" must be after 1970, and at most )", format_duration(max_duration), " ahead"));
   check_size(message.data.size(), max_data_bytes, "the data");
 }
 
@@ -59,13 +65,16 @@ std::string read_id(const JsonOutline& outline, std::string_view key) {
   return read_text(outline, key);
 }
 
-Millis read_delay(const JsonOutline& outline) {
-  const std::string_view raw = outline.member("delay");
-  if (raw.empty() || raw == "null") return Millis(0);
+// What `parse` makes of a string, or nothing if the key is left out.
+template <class Parse>
+auto read_parsed(const JsonOutline& outline, std::string_view key, Parse parse)
+    -> std::optional<decltype(parse(""))> {
+  const std::string_view raw = outline.member(key);
+  if (raw.empty() || raw == "null") return std::nullopt;
   try {
-    return parse_duration(raw.front() == '"' ? decode_json_string(raw) : std::string(raw));
+    return parse(raw.front() == '"' ? decode_json_string(raw) : std::string(raw));
   } catch (const BadInput& error) {
-    throw BadInput(cat(R"("delay": )", error.what()));
+    throw BadInput(cat(quote(key), ": ", error.what()));
   }
 }
 
@@ -113,10 +122,22 @@ Message parse_message(std::string_view text) {
                   .id = read_id(outline, "id"),
                   .trace_id = read_id(outline, "trace_id"),
                   .data = outline.member("data"),
-                  .delay = read_delay(outline)};
+                  .delay = read_parsed(outline, "delay", parse_duration).value_or(Millis(0)),
+                  .at_ms = read_parsed(outline, "at", parse_due_time).value_or(0),
+                  .priority = read_parsed(outline, "priority", parse_priority)};
   check_envelope(message);
   if (message.data.empty()) throw BadInput(R"(the message has no "data"; send {} if there is none)");
   return message;
+}
+
+// A date alone would mean midnight UTC, which few shops mean.
+int64_t parse_due_time(std::string_view text) {
+  try {
+    if (text.find('T') != std::string_view::npos) return std::max<int64_t>(parse_time(text), 1);
+  } catch (const BadInput&) {
+    // Its advice is to give a date.
+  }
+  throw BadInput(quote(text) + " is no RFC 3339 time; write one such as 2027-01-31T09:00:00+08:00");
 }
 
 std::string format_message(const Message& message) {
@@ -133,6 +154,8 @@ std::string format_message(const Message& message) {
   add("id", message.id);
   add("trace_id", message.trace_id);
   if (message.delay > Millis(0)) add("delay", format_duration(message.delay));
+  if (message.at_ms != 0) add("at", format_time(message.at_ms));
+  if (message.priority) add("priority", name_of(*message.priority));
   return out.append("\"data\":").append(message.data).append("}");
 }
 

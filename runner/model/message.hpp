@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include <optional>
+#include "model/priority.hpp"
 #include "model/units.hpp"
 
 namespace jobdock::runner {
@@ -20,6 +22,8 @@ struct Message {
   std::string trace_id;   // likewise
   std::string_view data;  // JSON, in a buffer that the caller owns
   Millis delay{0};
+  int64_t at_ms = 0;  // Unix time, instead of a delay; 0 if it has none
+  std::optional<Priority> priority;
   bool dedupes = true;  // false if a framework made the id up, and may do so again
 };
 
@@ -31,6 +35,9 @@ void check_message(const Message& message);
 
 // Reads and checks a message in its JSON form. Its data is a view into `text`. Throws BadInput.
 Message parse_message(std::string_view text);
+
+// An RFC 3339 time, for `at_ms`. Throws BadInput.
+int64_t parse_due_time(std::string_view text);
 
 // The JSON form of a message.
 std::string format_message(const Message& message);

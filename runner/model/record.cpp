@@ -72,7 +72,11 @@ Record decode_record(std::string_view bytes) {
   record.id = in.get_text<1>();
   record.job = in.get_text<1>();
   record.trace_id = in.get_text<1>();
-  if ((flags & fields_flag) != 0) record.fields = in.get_text<4>();
+  if ((flags & fields_flag) != 0) {
+    record.fields = in.get_text<4>();
+    // None has this tag, so it reads them all, and later readers need not expect garbled ones.
+    find_field(record.fields, FieldTag{});
+  }
   record.data = in.get_rest();
   return record;
 }

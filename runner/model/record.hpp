@@ -36,8 +36,18 @@ struct Record {
   std::string_view data;
 };
 
-// These numbers are stored.
-enum class FieldTag : uint8_t { key = 1, priority, group, flow };
+// These numbers are stored, and store/scripts/modules/fields.lua knows them.
+enum class FieldTag : uint8_t {
+  key = 1,
+  priority,  // "h" or "l"
+  group,
+  flow,
+  order,         // of its key: "o", or "s" if it is strict
+  refusal,       // why it must fail without running
+  cancel_label,  // any number of them
+  debounce,      // `wait` and `max_wait` in ms (6 bytes each), and its label
+  fixed_time,    // empty. Any number of jobs may share its due time, so it needs a label to be found
+};
 
 void add_field(std::string& fields, FieldTag tag, std::string_view value);
 // Throws WireError if `fields` is garbled.

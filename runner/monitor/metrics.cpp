@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <functional>
 #include "deploy/fleet.hpp"
 #include "model/text.hpp"
 #include "monitor/codec.hpp"
@@ -112,6 +113,28 @@ void add_queues(Exposition& out, SharedFigures& shared) {
   });
 }
 
+// Only of the queues that have the rule, and never by key.
+void add_rules(Exposition& out, const std::vector<QueueFigures>& queues) {
+  const auto add = [&](std::string_view name, std::string_view help, const auto& applies, const auto& value) {
+    out.gauge(name, help);
+    for (const QueueFigures& queue : queues) {
+      if (applies(queue.rules))
+        out.add_real(label("queue", queue.name), static_cast<double>(std::invoke(value, queue.rules)));
+    }
+  };
+  const auto has_keys = [](const RuleFigures& rules) { return !rules.keying.empty(); };
+  add("queue_keys", "Keys that have jobs, or are blocked.", has_keys, &RuleFigures::keys);
+  add("queue_blocked_keys", "Keys that a failed job blocks.", has_keys, &RuleFigures::blocked_keys);
+  add("queue_longest_block_seconds", "For how long the first of the blocked keys has been.", has_keys,
+      [](const RuleFigures& rules) { return static_cast<double>(rules.blocked_ms) / 1000; });
+  add(
+      "queue_concurrency_limit", "Calls of handlers that all hosts may have under way.",
+      [](const RuleFigures& rules) { return rules.concurrency > 0; }, &RuleFigures::concurrency);
+  add(
+      "queue_breaker_open", "1 if the queue's breaker is open.",
+      [](const RuleFigures& rules) { return rules.has_breaker; }, &RuleFigures::is_breaker_open);
+}
+
 void add_deploys(Exposition& out, const Fleet& fleet, int64_t deploys) {
   out.gauge("hosts_differing", "Live hosts whose routes or plugins are not the intended ones.");
   out.add("", std::ranges::count_if(fleet.live, [](const HostView& host) { return !host.differs.empty(); }));
@@ -140,6 +163,7 @@ void add_shared(Exposition& out, SharedFigures shared, const Bindings& bindings)
   out.gauge("unarchived_failures", "Failed jobs that wait in Redis for their row in SQL.");
   out.add("", shared.unarchived);
   add_queues(out, shared);
+  add_rules(out, shared.queues);
   out.gauge("alert_incidents", "Incidents that are firing, by rule.");
   for (const auto& [name, rule] : bindings.alerts.rules) {
     out.add(label("rule", name), std::ranges::count(shared.incidents, name, &Incident::rule));

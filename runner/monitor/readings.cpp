@@ -71,6 +71,18 @@ std::optional<Reading> read_queue(const AlertRule& rule, const QueueFigures& que
     return count_against(rule, queue.retrying,
                          cat(title_of(queue), " has ", plural(queue.retrying, "job"), " waiting to retry"));
   }
+  if (rule.kind == RuleKind::breaker) {
+    const bool is_open = queue.rules.is_breaker_open;
+    return count_against(rule, is_open ? 1 : 0,
+                         cat("the breaker of ", title_of(queue), is_open ? " is open" : " is closed"));
+  }
+  if (rule.kind == RuleKind::blocked) {
+    const std::string longest =
+        cat(", the first for ", decimal(static_cast<double>(queue.rules.blocked_ms) / 1000, 0), "s");
+    return count_against(rule, queue.rules.blocked_ms,
+                         cat(title_of(queue), " has ", plural(queue.rules.blocked_keys, "key"),
+                             " that a failed job blocks", queue.rules.blocked_keys > 0 ? longest : ""));
+  }
   if (rule.kind == RuleKind::oldest) {
     const std::string wait = decimal(static_cast<double>(queue.oldest_ms) / 1000, 1);
     return count_against(rule, queue.oldest_ms,

@@ -20,15 +20,14 @@ std::string describe_change(const DeployedPlugin& before, const DeployedPlugin& 
   return cat("changed from ", before.active->label(), " to ", after.active->label());
 }
 
-void add_handler_needs(const Bindings& bindings, const std::string& plugin, const Manifest::Handler& handler,
-                       std::vector<std::string>& needs) {
-  if (!handler.takes_batch && bindings.job(handler.job).batch) {
-    needs.push_back(cat("job ", quote(handler.job), " has \"batch\", but its handler in plugin ",
-                        quote(plugin),
+void add_handler_needs(const Bindings& bindings, const std::string& plugin, const std::string& job,
+                       const Manifest::Handler& handler, std::vector<std::string>& needs) {
+  if (!handler.takes_batch && bindings.job(job).batch) {
+    needs.push_back(cat("job ", quote(job), " has \"batch\", but its handler in plugin ", quote(plugin),
                         " takes one job at a time; remove \"batch\", or give it run(jobdock::Batch&)"));
   }
   for (const Bindings::Use& use : bindings.uses) {
-    if (!use.shadow || use.job != handler.job || handler.supports_shadow) continue;
+    if (!use.shadow || use.job != job || handler.supports_shadow) continue;
     needs.push_back(cat(use.where, ": it has \"shadow\", but the handler of ", quote(use.job), " in plugin ",
                         quote(plugin), " would act for real; make it honour job.shadow(), and declare ",
                         "supports_shadow"));
@@ -36,6 +35,16 @@ void add_handler_needs(const Bindings& bindings, const std::string& plugin, cons
 }
 
 }  // namespace
+
+std::vector<LoadRequest::Setting> settings_of_all_jobs(const Bindings& bindings) {
+  Names jobs;
+  for (const auto& [job, config] : bindings.jobs) jobs.insert(job);
+  for (const Bindings::Use& use : bindings.uses) jobs.insert(use.job);
+  std::vector<LoadRequest::Setting> settings;
+  for (const std::string& job : jobs)
+    settings.push_back({job, bindings.job(job).settings, std::string(bindings.handler_of(job))});
+  return settings;
+}
 
 std::optional<size_t> PluginVersion::handler(std::string_view job) const {
   const auto found = std::ranges::find(manifest.handlers, job, &Manifest::Handler::job);
@@ -49,10 +58,20 @@ std::vector<std::string> PluginVersion::jobs() const {
   return jobs;
 }
 
+std::vector<JobHandler> PluginVersion::handlers(const Bindings& bindings) const {
+  return job_handlers(manifest, settings(bindings));
+}
+
+// What a worker would assume is left out, so that a reload which adds only that starts no new process.
 std::vector<LoadRequest::Setting> PluginVersion::settings(const Bindings& bindings) const {
-  std::vector<LoadRequest::Setting> settings;
-  for (const std::string& job : jobs()) settings.push_back({job, bindings.job(job).settings});
-  return settings;
+  const std::vector<LoadRequest::Setting> all = settings_of_all_jobs(bindings);
+  std::vector<LoadRequest::Setting> own;
+  std::ranges::copy_if(all, std::back_inserter(own), [&](const LoadRequest::Setting& setting) {
+    if (!handler(setting.job) && !handler(setting.handler)) return false;
+    return setting.json != "{}" || setting.handler != setting.job ||
+           std::ranges::count(all, setting.job, &LoadRequest::Setting::handler) > 1;
+  });
+  return own;
 }
 
 std::vector<std::string> describe_changes(const PluginSet& before, const PluginSet& after) {
@@ -77,16 +96,16 @@ std::vector<std::string> unmet_needs(const Bindings& bindings, const Names& queu
   std::vector<std::string_view> provided;
   for (const auto& [name, deployed] : plugins) {
     for (const VersionPtr& version : deployed.serving()) {
-      for (const Manifest::Handler& handler : version->manifest.handlers) {
-        provided.emplace_back(handler.job);
-        add_handler_needs(bindings, name, handler, needs);
-      }
+      for (const Manifest::Handler& handler : version->manifest.handlers) provided.emplace_back(handler.job);
+      for (const auto& [job, handler] : version->handlers(bindings))
+        add_handler_needs(bindings, name, job, *handler, needs);
     }
   }
   for (const Bindings::Use& use : bindings.uses) {
-    if (!queues.contains(use.queue) || std::ranges::count(provided, use.job) != 0) continue;
-    needs.push_back(
-        cat(use.where, ": no plugin provides this job: ", unknown_name("job", use.job, provided)));
+    const std::string_view handler = bindings.handler_of(use.job);
+    if (!queues.contains(use.queue) || std::ranges::count(provided, handler) != 0) continue;
+    needs.push_back(cat(use.where, ": no plugin provides this job: ",
+                        unknown_name(handler == use.job ? "job" : "handler", handler, provided)));
   }
   return needs;
 }

@@ -27,6 +27,9 @@ struct PluginCopy {
   bool has_libraries = false;
 };
 
+// Of each job that has an entry, or is bound.
+std::vector<LoadRequest::Setting> settings_of_all_jobs(const Bindings& bindings);
+
 // A plugin file that has loaded.
 struct PluginVersion {
   PluginVersion(std::string plugin, std::shared_ptr<const PluginCopy> file, Manifest provided)
@@ -35,7 +38,8 @@ struct PluginVersion {
   // The index of that job's handler.
   std::optional<size_t> handler(std::string_view job) const;
   std::vector<std::string> jobs() const;
-  // Those of its own jobs.
+  // The jobs that it runs under these bindings, and the settings that lead a worker to the same.
+  std::vector<JobHandler> handlers(const Bindings& bindings) const;
   std::vector<LoadRequest::Setting> settings(const Bindings& bindings) const;
   std::string label() const { return label_of(manifest.version, copy->sha256); }
 

@@ -25,6 +25,11 @@ struct Reply {
   bool is_nil() const { return kind == Kind::nil; }
   const Reply& operator[](size_t index) const { return list.at(index); }
   Reply& operator[](size_t index) { return list.at(index); }
+  std::vector<std::string> texts() const {
+    std::vector<std::string> all(list.size());
+    for (size_t at = 0; at < list.size(); ++at) all[at] = list[at].text;
+    return all;
+  }
 };
 
 using Words = std::vector<std::string>;

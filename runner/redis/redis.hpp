@@ -58,7 +58,7 @@ class Redis {
   Redis(const Redis& other, Guard guard);
   Redis(const Redis&) = delete;
   Redis& operator=(const Redis&) = delete;
-  ~Redis();
+  virtual ~Redis();
 
   std::string key(std::string_view name) const { return prefix_ + std::string(name); }
 
@@ -66,7 +66,9 @@ class Redis {
   // For a command that blocks for under Connection::timeout. A stop request ends it with an Outage.
   Reply command(Words words, const std::stop_token& stop);
 
-  Reply run(const LuaScript& script, Words arguments = {});
+  Reply run(const LuaScript& script) { return run(script, {}); }
+  // The simulation overrides it, to give scripts its own clock.
+  virtual Reply run(const LuaScript& script, Words arguments);
   // In one round trip, but not as one step, and not always in order.
   std::vector<Reply> run_all(std::vector<Call> calls);
 

@@ -10,8 +10,6 @@
 namespace jobdock::runner {
 namespace {
 
-constexpr std::string_view failed_marker_prefix = "failed:";
-
 int64_t limit_of(const FailedFilter& filter) {
   return std::max<int64_t>(0, filter.limit.value_or(std::numeric_limits<int64_t>::max()));
 }
@@ -105,10 +103,6 @@ void walk(Database& database, const FilterSql& selection, const Course& course,
 }
 
 }  // namespace
-
-std::string marker_of(const Failure& failure) {
-  return cat(failed_marker_prefix, failure.key);
-}
 
 FailedJobs::FailedJobs(ServerAddress address) : database_(std::move(address), failed_jobs_table) {}
 
@@ -208,12 +202,14 @@ void FailedJobs::skim(const std::vector<int64_t>& ids, const Visit& visit) {
        {.newest_first = false, .limit = std::ssize(ids), .data_limit = 0}, visit);
 }
 
-int64_t FailedJobs::forget(const FailedFilter& filter, const OnProgress& progress) {
+int64_t FailedJobs::forget(const FailedFilter& filter, const OnProgress& progress,
+                           const BeforeDeleting& before) {
   const FilterSql selection = sql_of(database_, filter);
   const int64_t total = progress ? measure(database_, selection, filter.limit).count : 0;
   int64_t forgotten = 0;
   walk_ids(database_, selection, {.limit = filter.limit}, [&](const std::vector<int64_t>& ids) {
     if (progress) progress(forgotten, total);
+    if (before) before(ids);
     forgotten += database_.execute({database_.dialect().delete_where(database_.table()) + id_in(ids)});
   });
   if (progress) progress(forgotten, total);

@@ -20,10 +20,6 @@ struct FailedJob {
   Failure failure;
 };
 
-// Names the row in Redis. The key, unlike the id, is unique over all databases, and stays if the same failure
-// gets a row again.
-std::string marker_of(const Failure& failure);
-
 // The rows of one queue and job whose errors have one error_pattern.
 struct Cause {
   std::string id;
@@ -76,8 +72,10 @@ class FailedJobs {
   // These rows, but with only the start of their data.
   void skim(const std::vector<int64_t>& ids, const Visit& visit);
 
+  using BeforeDeleting = std::function<void(const std::vector<int64_t>& ids)>;
   // Deletes in short steps, and returns how many rows it deleted.
-  int64_t forget(const FailedFilter& filter, const OnProgress& progress = {});
+  int64_t forget(const FailedFilter& filter, const OnProgress& progress = {},
+                 const BeforeDeleting& before = {});
   // Deletes rows of one visit, and returns how many of them were still there.
   int64_t remove(std::span<const FailedJob* const> rows);
 

@@ -2,15 +2,28 @@
 
 #include <algorithm>
 
+#include "model/failure.hpp"
 #include "model/text.hpp"
 #include "sql/failed_row.hpp"
 #include "sql/page.hpp"
+#include "store/keys.hpp"
 #include "store/scripts.hpp"
 
 namespace jobdock::runner {
 namespace {
 
 constexpr Millis sweep_interval = std::chrono::minutes(10);
+
+// A key that a row blocks would wait for ever without it.
+std::vector<int64_t> without_blockers(Redis& redis, const ByName<int64_t>& rows) {
+  const std::vector<std::string_view> markers = names_of(rows);
+  const Names blockers = blockers_among(redis, {markers.begin(), markers.end()});
+  std::vector<int64_t> ids;
+  for (const auto& [marker, id] : rows) {
+    if (!blockers.contains(marker)) ids.push_back(id);
+  }
+  return ids;
+}
 
 }  // namespace
 
@@ -36,20 +49,23 @@ void RetentionEnforcer::sweep(const std::stop_token& stop) {
   size_t deleted = 0;
   for (int64_t after = 0;;) {
     const std::vector<SqlRow> page =
-        database_.query({cat("SELECT ", dialect.column("id"), ", ", dialect.column("failed_at < ?"), " FROM ",
-                             database_.table(), " WHERE id > ", after, " ORDER BY id LIMIT ", max_page_rows),
+        database_.query({cat("SELECT ", dialect.column("id"), ", ", dialect.column("failed_at < ?"), ", ",
+                             dialect.column("failure_key"), " FROM ", database_.table(), " WHERE id > ",
+                             after, " ORDER BY id LIMIT ", max_page_rows),
                          {std::ranges::max(cutoffs)}},
-                        2, stop);
-    std::vector<int64_t> old;
+                        3, stop);
+    ByName<int64_t> old_rows;  // by marker
     for (const SqlRow& row : page) {
-      if (to_integer(row[1]) != 0) old.push_back(to_integer(row[0]));
+      if (to_integer(row[1]) != 0) old_rows[marker_of({.key = row[2]})] = to_integer(row[0]);
     }
-    if (old.empty()) break;
-    deleted += database_.execute(
-        {cat(dialect.delete_where(database_.table()), id_in(old),
-             " AND (dead_letter = 0 AND failed_at < ? OR dead_letter <> 0 AND failed_at < ?)"),
-         cutoffs},
-        stop);
+    if (old_rows.empty()) break;
+    const std::vector<int64_t> old = without_blockers(redis_, old_rows);
+    if (!old.empty())
+      deleted += database_.execute(
+          {cat(dialect.delete_where(database_.table()), id_in(old),
+               " AND (dead_letter = 0 AND failed_at < ? OR dead_letter <> 0 AND failed_at < ?)"),
+           cutoffs},
+          stop);
     after = to_integer(page.back()[0]);
     if (stop.stop_requested()) break;
   }

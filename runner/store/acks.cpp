@@ -5,10 +5,17 @@
 namespace jobdock::runner {
 namespace {
 
+// The script can forget a job's labels only by its record.
+bool has_labels(const Record& job) {
+  if (job.fields.empty()) return false;
+  return job.track > Millis(0) || find_field(job.fields, FieldTag::cancel_label) ||
+         find_field(job.fields, FieldTag::debounce);
+}
+
 // Whether the script can do without the job's record.
 bool is_plain_done(const Ack& ack) {
-  return ack.kind == Ack::Kind::done && ack.record != nullptr && ack.emitted.empty() &&
-         (ack.key.empty() || ack.keep_key > Millis(0));
+  return ack.kind == Ack::Kind::done && ack.record != nullptr && ack.emitted.empty() && !ack.counts &&
+         (ack.key.empty() || ack.keep_key > Millis(0)) && !has_labels(*ack.record);
 }
 
 // The ENDING of prelude.lua.
@@ -22,9 +29,11 @@ void put_ending(WireWriter out, const Ack& ack) {
 }
 
 void put_in_full(WireWriter out, const Ack& ack) {
-  out.put<1>(static_cast<char>(ack.kind)).put<6>(ack.token).put<1>(ack.ran).put<6>(ack.delay.count());
+  out.put<1>(static_cast<char>(ack.kind)).put<6>(ack.token).put<1>(ack.ran);
+  out.put<1>((ack.has_started ? 1 : 0) | (ack.asked_again ? 2 : 0) | (ack.counts ? 4 : 0))
+      .put<6>(ack.delay.count());
   out.put_text<2>(ack.key).put<6>(ack.keep_key.count());
-  out.put_text<4>(ack.payload).put_text<4>(ack.detail);
+  out.put_text<4>(ack.payload).put_text<4>(ack.detail).put_text<1>(ack.marker);
   out.put_text<1>(ack.follow_up_queue).put_text<4>(ack.follow_up).put<4>(ack.emitted.size());
   for (const std::string& message : ack.emitted) out.put_text<4>(message);
 }
@@ -34,7 +43,7 @@ void put_in_full(WireWriter out, const Ack& ack) {
 void AckList::add(const Ack& ack, size_t record_bytes) {
   acks_.push_back(&ack);
   const bool is_plain = is_plain_done(ack);
-  if (is_plain && ack.key.empty() && ack.record->track == Millis(0)) return;
+  if (is_plain && ack.key.empty() && ack.record->track == Millis(0) && ack.record->fields.empty()) return;
   ++detailed_count_;
   bytes_ += ack.key.size() + ack.detail.size();
   if (is_plain) return;
@@ -46,6 +55,7 @@ void AckList::encode(std::vector<std::string>& arguments) const {
   std::string in_full;
   std::string tokens;
   std::string endings;
+  std::string job_keys;
   std::string keys;
   for (const Ack* ack : acks_) {
     if (!is_plain_done(*ack)) {
@@ -54,11 +64,13 @@ void AckList::encode(std::vector<std::string>& arguments) const {
     }
     WireWriter(tokens).put<6>(ack->token);
     if (ack->record->track > Millis(0)) put_ending(WireWriter(endings), *ack);
+    if (const auto key = find_field(ack->record->fields, FieldTag::key))
+      WireWriter(job_keys).put_text<1>(*key);
     if (!ack->key.empty()) WireWriter(keys).put_text<2>(ack->key).put<6>(ack->keep_key.count());
   }
   arguments.push_back(std::move(in_full));
   arguments.push_back(std::move(tokens));
-  WireWriter(arguments.emplace_back()).put_text<4>(endings).put_rest(keys);
+  WireWriter(arguments.emplace_back()).put_text<4>(endings).put_text<4>(job_keys).put_rest(keys);
 }
 
 }  // namespace jobdock::runner

@@ -28,7 +28,10 @@ struct Ack {
 
   Kind kind = Kind::done;
   Token token = 0;
-  bool ran = false;  // an attempt was made
+  bool ran = false;          // an attempt was made
+  bool has_started = true;   // on this claim, or may have; if not, it gives its part of a rate back
+  bool asked_again = false;  // the attempt ended in `retry`, `postpone` or a timeout
+  bool counts = false;       // for the queue's breaker
   // If it is at hand, and Redis surely holds the job: it was claimed in this epoch, and not acknowledged yet.
   const Record* record = nullptr;
   Millis delay{0};
@@ -36,6 +39,7 @@ struct Ack {
   std::string detail;  // the result or the reason, for its status
   std::string key;     // the idempotency key that it holds
   Millis keep_key{0};  // 0 releases the key
+  std::string marker;  // of a failure whose row may block its key
   std::string follow_up_queue;
   std::string follow_up;  // a record's body
   std::vector<std::string> emitted;

@@ -31,6 +31,14 @@ bool shares_data(const Submission::Entry& entry) {
          });
 }
 
+// Of plain jobs, which take a script about an eighth as long as one with a rule.
+size_t cost_in_jobs(const Submission::Entry& entry) {
+  constexpr size_t with_rule = 8;
+  size_t cost = entry.cancels.size() * with_rule;
+  for (const Submission::Job& job : entry.jobs) cost += job.record.fields.empty() ? 1 : with_rule;
+  return std::max<size_t>(cost, 1);
+}
+
 Submission::Result read_repeats(std::string_view repeats) {
   Submission::Result result;
   for (WireReader in(repeats); !in.at_end();) {
@@ -57,14 +65,17 @@ bool commit(Redis& redis, const std::string& id, size_t strings, const std::stri
 
 void Submission::add(const Entry& entry) {
   const PartStart start = part_starts_.empty() ? PartStart() : part_starts_.back();
-  if (jobs_ - start.jobs >= part_jobs || bytes() - start.bytes >= part_bytes)
+  if (cost_ - start.cost >= part_jobs || bytes() - start.bytes >= part_bytes)
     part_starts_.push_back(start_part());
   ++entry_count_;
   has_markers_ |= !entry.marker.empty();
+  uses_rules_ |= !entry.cancels.empty();
   jobs_ += std::max<size_t>(entry.jobs.size(), 1);
+  cost_ += cost_in_jobs(entry);
   add_bodies(entry);
   const bool is_plain = entry.jobs.size() == 1 && entry.marker.empty() && entry.dedupe == Millis(0) &&
-                        entry.track == Millis(0) && entry.failure == nullptr;
+                        entry.track == Millis(0) && entry.failure == nullptr && entry.cancels.empty() &&
+                        entry.jobs.front().record.fields.empty() && entry.jobs.front().from_ms == 0;
   if (!is_plain) {
     end_run();
     return write(entry, 1);
@@ -77,12 +88,12 @@ void Submission::add(const Entry& entry) {
 }
 
 bool Submission::is_long() const {
-  return jobs_ > max_parts_at_once * part_jobs || bytes() > max_parts_at_once * part_bytes;
+  return cost_ > max_parts_at_once * part_jobs || bytes() > max_parts_at_once * part_bytes;
 }
 
 Submission::PartStart Submission::start_part() {
   end_run();
-  return {entry_count_, entries_.size(), bodies_.size(), jobs_, bytes()};
+  return {entry_count_, entries_.size(), bodies_.size(), cost_, bytes()};
 }
 
 void Submission::add_bodies(const Entry& entry) {
@@ -90,7 +101,7 @@ void Submission::add_bodies(const Entry& entry) {
   if (is_shared) bodies_.emplace_back(entry.jobs.front().record.data);
   for (const Job& job : entry.jobs) {
     Record record = job.record;
-    has_fields_ |= !record.fields.empty();
+    uses_rules_ |= !record.fields.empty();
     if (is_shared) record_bytes_ += std::exchange(record.data, {}).size();
     record_bytes_ += bodies_.emplace_back(encode_body(record)).size();
   }
@@ -105,15 +116,19 @@ void Submission::write(const Entry& entry, size_t count) {
   out.put<4>(count).put_text<1>(entry.marker).put_text<1>(entry.event).put_text<1>(entry.event_id);
   out.put<6>(entry.dedupe.count()).put<6>(entry.track.count()).put<1>(entry.revived);
   out.put_text<4>(entry.failure == nullptr ? "" : encode_body(*entry.failure));
-  out.put<2>(entry.skipped.size()).put<2>(entry.jobs.size()).put<1>(shares_data(entry));
+  out.put<2>(entry.cancels.size())
+      .put<2>(entry.skipped.size())
+      .put<2>(entry.jobs.size())
+      .put<1>(shares_data(entry));
+  for (const std::string& label : entry.cancels) out.put_text<2>(label);
   for (const std::string_view listener : entry.skipped) out.put_text<1>(listener);
   for (const Job& job : entry.jobs) {
-    out.put_text<1>(job.queue).put<6>(job.delay.count()).put_text<1>(job.record.listener);
+    out.put_text<1>(job.queue).put<6>(job.delay.count()).put<6>(job.from_ms);
+    out.put_text<1>(job.record.listener).put<1>(!job.record.fields.empty());
   }
 }
 
 Submission::Result Submission::submit(Redis& redis, const Conditions& conditions) && {
-  if (has_fields_) raise_format_level(redis);
   // What notes that a source has handed its messages over must be written as they are accepted.
   const bool has_source = has_markers_ || conditions.inbox != nullptr || conditions.bookmark != nullptr;
   return is_long() && !part_starts_.empty() && !has_source ? submit_in_parts(redis, conditions.revision)
@@ -130,15 +145,17 @@ Submission::Result Submission::submit_whole(Redis& redis, const Conditions& cond
   arguments.push_back(cat(conditions.inbox != nullptr ? conditions.inbox->entries.size() : 0));
   arguments.push_back(conditions.inbox != nullptr ? conditions.inbox->digest : "");
   const Bookmark bookmark = conditions.bookmark != nullptr ? *conditions.bookmark : Bookmark();
-  arguments.insert(arguments.end(), {bookmark.name, bookmark.from, bookmark.to});
+  arguments.insert(arguments.end(), {bookmark.name, bookmark.from, bookmark.to, uses_rules_ ? "1" : "0"});
   const Script& script = passes_limit_ || bookmark.frees_memory ? enqueue_past_limit() : within_limit;
   const Reply reply = redis.run(script, std::move(arguments));
   if (reply.text == "stale") return {Result::Kind::routes_changed};
   if (reply.text == "moved") return {Result::Kind::source_changed};
+  if (reply.list.size() > 1) throw OlderHosts(reply[1]);
   return read_repeats(reply[0].text);
 }
 
 Submission::Result Submission::submit_in_parts(Redis& redis, const std::string& revision) {
+  if (uses_rules_) raise_format_level(redis);
   const std::string id = IdSource().id();
   try {
     if (!commit(redis, id, store_parts(redis, id), revision)) return {Result::Kind::routes_changed};

@@ -20,6 +20,7 @@ class Submission {
     std::string_view queue;
     Millis delay;
     Record record;
+    int64_t from_ms = 0;  // the Unix time from which its delay runs; 0 for now
   };
 
   // What one message becomes.
@@ -34,6 +35,7 @@ class Submission {
     const Failure* failure = nullptr;
     std::vector<std::string_view> skipped;  // listeners
     std::vector<Job> jobs;
+    std::vector<std::string> cancels;  // the labels of earlier jobs
   };
 
   // Notes how far a source outside the namespace has been queued. Nothing is, unless it still reads `from`.
@@ -65,7 +67,7 @@ class Submission {
   void pass_memory_limit() { passes_limit_ = true; }
 
   // With an inbox or a bookmark it is one script however long it is, which keeps several hosts in order.
-  // If a record has tagged fields, it throws as raise_format_level does.
+  // Throws OlderHosts if it uses a rule that those do not know.
   Result submit(Redis& redis, const Conditions& conditions) &&;
 
   // As Redis will hold them. A message that queues nothing counts as a job, since it costs about as much.
@@ -87,7 +89,7 @@ class Submission {
     size_t entries = 0;
     size_t entry_bytes = 0;
     size_t bodies = 0;
-    size_t jobs = 0;
+    size_t cost = 0;
     size_t bytes = 0;
   };
 
@@ -105,8 +107,9 @@ class Submission {
   Words bodies_;  // each is an argument of its own, which spares the script a copy
   size_t entry_count_ = 0;
   size_t jobs_ = 0;
+  size_t cost_ = 0;  // to a script, in plain jobs
   bool has_markers_ = false;
-  bool has_fields_ = false;
+  bool uses_rules_ = false;
   size_t record_bytes_ = 0;
   std::vector<PartStart> part_starts_;  // before each part but the first
   bool passes_limit_ = false;

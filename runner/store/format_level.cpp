@@ -5,13 +5,13 @@
 
 namespace jobdock::runner {
 
+OlderHosts::OlderHosts(const Reply& names)
+    : BadInput(cat("this needs a newer jobdock than these hosts run: ", join(names.texts(), ", "),
+                   "; upgrade or stop them first")) {}
+
 void raise_format_level(Redis& redis) {
-  static const Script script("raise_level", Script::Access::produce);
-  std::vector<std::string> hosts;
-  for (const Reply& host : redis.run(script).list) hosts.push_back(host.text);
-  if (hosts.empty()) return;
-  throw BadInput(cat("this needs a newer jobdock than these hosts run: ", join(hosts, ", "),
-                     "; upgrade or stop them first"));
+  static const Script script("raise_level", Script::Access::consume);
+  if (const Reply hosts = redis.run(script); !hosts.list.empty()) throw OlderHosts(hosts);
 }
 
 }  // namespace jobdock::runner

@@ -4,24 +4,66 @@
 
 #include "config/routes_codec.hpp"
 #include "model/text.hpp"
+#include "model/wire.hpp"
+#include "store/format_level.hpp"
 #include "store/scripts.hpp"
 
 namespace jobdock::runner {
+namespace {
+
+// For modules/queue_rules.lua: each queue, with what scripts need of its rules.
+std::string encode_queue_rules(const Routes& routes) {
+  std::string encoded;
+  for (const std::string& queue : routes.queues) {
+    std::string text;
+    if (const QueueRules* rules = routes.rules_of(queue)) {
+      WireWriter out(text);
+      out.put<4>(rules->concurrency_per_key)
+          .put<8>(std::chrono::ceil<std::chrono::microseconds>(rules->start_interval_per_key).count());
+      out.put<4>(rules->concurrency).put<4>(rules->breaker.failures).put<6>(rules->breaker.pause.count());
+      out.put_text<2>(rules->keying());
+    }
+    WireWriter(encoded).put_text<1>(queue).put_text<2>(text);
+  }
+  return encoded;
+}
+
+std::vector<std::string> describe_obstacles(const Reply& reply) {
+  std::vector<std::string> problems;
+  if (!reply[0].list.empty()) problems.emplace_back(OlderHosts(reply[0]).what());
+  for (const Reply& queue : reply[1].list) {
+    problems.push_back(cat("queue ", quote(queue.text),
+                           R"( gets another "key" or "ordered", but still holds jobs; )",
+                           "let it drain first, or give its listeners a new queue"));
+  }
+  return problems;
+}
+
+}  // namespace
 
 std::string revision_id(const Routes& routes) {
   return sha1_hex(encode_routes(routes)).substr(0, 12);
 }
 
-std::string offer_routes(Redis& redis, const RoutesOffer& offer) {
+OfferResult offer_routes(Redis& redis, const RoutesOffer& offer) {
   static const Script script("offer_routes", Script::Access::consume);
   Words arguments{offer.revision.id, cat(offer.grace.count()), offer.may_succeed ? "1" : "0"};
-  if (const Reply in_force = redis.run(script, arguments); !in_force.is_nil()) return in_force.text;
+  if (const Reply in_force = redis.run(script, arguments); !in_force.is_nil()) return {in_force.text};
 
-  arguments.push_back(encode_routes(offer.revision.routes));
-  for (const auto& [name, schedule] : offer.revision.routes.schedules) {
+  const Routes& routes = offer.revision.routes;
+  arguments.insert(arguments.end(),
+                   {encode_routes(routes), routes.have_rules() ? "1" : "0", encode_queue_rules(routes)});
+  for (const auto& [name, schedule] : routes.schedules) {
     arguments.insert(arguments.end(), {bookmark_of_schedule(name), times_of(schedule)});
   }
-  return redis.run(script, std::move(arguments)).text;
+  const Reply reply = redis.run(script, std::move(arguments));
+  if (reply.list.empty()) return {reply.text};
+  return {reply[0].text, join(describe_obstacles(reply[1]), "; ")};
+}
+
+std::vector<std::string> obstacles_to(Redis& redis, const Routes& routes) {
+  static const Script script("check_routes", Script::Access::read);
+  return describe_obstacles(redis.run(script, {routes.have_rules() ? "1" : "0", encode_queue_rules(routes)}));
 }
 
 std::string revision_in_force(Redis& redis) {

@@ -25,8 +25,16 @@ struct RoutesOffer {
   bool may_succeed = true;   // a revision of higher rank, whose grace is over
 };
 
-// A host calls it with each heartbeat. Returns the id of the revision in force, or "" if there is none yet.
-std::string offer_routes(Redis& redis, const RoutesOffer& offer);
+struct OfferResult {
+  std::string in_force;  // the revision's id; empty if there is none yet
+  std::string refusal;   // why the offered routes are not in force although their turn has come
+};
+
+// A host calls it with each heartbeat.
+OfferResult offer_routes(Redis& redis, const RoutesOffer& offer);
+
+// Why these routes could not come into force now: older hosts live, or jobs have other keys.
+std::vector<std::string> obstacles_to(Redis& redis, const Routes& routes);
 
 std::string revision_in_force(Redis& redis);
 

@@ -23,7 +23,10 @@ Claim decode_claim(Reply& reply) {
               .workers = static_cast<int>(reply[2].integer),
               .exhausted = reply[3].integer != 0,
               .waiting = reply[7].integer,
-              .next_start = std::chrono::microseconds(reply[5].integer)};
+              .next_start = std::chrono::microseconds(reply[5].integer),
+              .one_by_one = reply[9].integer != 0,
+              .is_trial = reply[10].integer != 0};
+  if (reply[8].integer >= 0) claim.calls = static_cast<int>(reply[8].integer);
   if (reply[4].integer >= 0) claim.next_due = Millis(reply[4].integer);
   claim.records.reserve(reply[6].list.size());
   for (Reply& record : reply[6].list) claim.records.push_back(std::move(record.text));
@@ -44,10 +47,12 @@ Words encode_request(const std::string& queue, const QueueRequest& request) {
   for (WireWriter keys(arguments.emplace_back()); const auto& [token, key] : request.keys)
     keys.put<6>(token).put_text<2>(key);
   const ClaimRequest& claim = request.claim;
-  arguments.insert(arguments.end(),
-                   {cat(claim.count), cat(claim.first_token), cat(claim.start_interval.count())});
-  for (WireWriter names(arguments.emplace_back()); const std::string& job : claim.runnable)
-    names.put_text<1>(job);
+  std::string runnable;
+  for (const std::string& job : claim.runnable) WireWriter(runnable).put_text<1>(job);
+  WireWriter out(arguments.emplace_back());
+  out.put<4>(claim.count).put<6>(claim.first_token).put<8>(claim.start_interval.count());
+  out.put<4>(claim.calls.kept).put<4>(claim.calls.needed).put<4>(claim.calls.jobs_per_call);
+  out.put<4>(claim.calls.for_batches).put_text<4>(runnable);
   return arguments;
 }
 
@@ -60,6 +65,7 @@ QueueReply decode_reply(const LuaScript& script, Reply reply) {
   }
   QueueReply exchanged{.claim = decode_claim(reply[1])};
   for (const char letter : reply[0].text) exchanged.keys.push_back(static_cast<KeyState>(letter));
+  for (WireReader in(reply[2].text); !in.at_end();) exchanged.cancelled.push_back(in.get<6>());
   return exchanged;
 }
 

@@ -14,6 +14,28 @@ void control(Redis& redis, const std::string& queue, const char* field, int valu
   redis.run(script, {queue, field, cat(value)});
 }
 
+RuleFigures decode_rule_figures(const Reply& row) {
+  if (row.list.empty()) return {};
+  const std::string& phase = row[5].text;
+  return {row[0].text,
+          row[1].integer,
+          row[2].integer,
+          row[3].integer,
+          row[4].integer,
+          !phase.empty(),
+          !phase.empty() && phase != "closed"};
+}
+
+[[noreturn]] void refuse_move(std::string_view reason, const std::string& queue, const std::string& target) {
+  if (reason == "keying") {
+    throw Refused(cat("cannot move jobs from ", quote(queue), " to ", quote(target),
+                      R"(, as they differ in "key" or "ordered")"));
+  }
+  throw Refused(cat("a move would break the order of ", quote(queue), "'s keys; ",
+                    reason == "blocked" ? "retry or forget the failed jobs that block some first"
+                                        : "pause it first, and let its running jobs end"));
+}
+
 std::string encode_config(const QueueConfig& config) {
   std::string bytes;
   WireWriter out(bytes);
@@ -35,7 +57,7 @@ std::vector<QueueFigures> queue_figures(Redis& redis, const Names& declared) {
   for (const Reply& row : redis.run(script, {declared.begin(), declared.end()}).list) {
     queues.push_back({row[0].text, row[1].integer, row[2].integer, row[3].integer, row[4].integer,
                       row[5].integer, row[6].integer, row[7].integer, row[8].integer != 0, row[9].integer,
-                      row[10].integer, row[11].integer});
+                      row[10].integer, row[11].integer, decode_rule_figures(row[12]), row[13].integer});
   }
   std::ranges::sort(queues, {}, &QueueFigures::name);
   return queues;
@@ -53,9 +75,10 @@ int64_t empty_queue(Redis& redis, const std::string& queue, const std::string& t
   static const Script script("empty_queue", Script::Access::consume);
   int64_t total = 0;
   while (total < limit) {
-    const int64_t taken = redis.run(script, {queue, target, cat(limit - total)}).integer;
-    if (taken == 0) break;
-    total += taken;
+    const Reply step = redis.run(script, {queue, target, cat(limit - total)});
+    if (step.list.empty()) refuse_move(step.text, queue, target);
+    total += step[0].integer;
+    if (step[1].integer == 0) break;
   }
   return total;
 }

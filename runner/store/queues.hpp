@@ -9,6 +9,19 @@
 
 namespace jobdock::runner {
 
+// Of a queue that has rules in force.
+struct RuleFigures {
+  std::string keying;  // as QueueRules gives it
+  int64_t keys = 0;    // that have a job which is due or keeps its place, or that are blocked
+  int64_t blocked_keys = 0;
+  int64_t blocked_ms = 0;   // the longest
+  int64_t concurrency = 0;  // 0: no limit
+  bool has_breaker = false;
+  bool is_breaker_open = false;
+
+  bool operator==(const RuleFigures&) const = default;
+};
+
 struct QueueFigures {
   std::string name;
   int64_t waiting = 0;  // due, and not claimed
@@ -22,6 +35,8 @@ struct QueueFigures {
   int64_t oldest_ms = 0;
   int64_t retrying = 0;  // those of the delayed jobs that wait for another attempt
   int64_t put_off = 0;   // attempts that were retried or postponed
+  RuleFigures rules;
+  int64_t dropped = 0;  // records of cancelled jobs, which stay in their lists until their turn
 
   bool operator==(const QueueFigures&) const = default;
   int64_t depth() const { return waiting; }
@@ -31,13 +46,14 @@ struct QueueFigures {
 // Of the declared queues, and of any other that still holds jobs, by name.
 std::vector<QueueFigures> queue_figures(Redis& redis, const Names& declared);
 
+// To resume a queue also closes its breaker.
 void set_paused(Redis& redis, const std::string& queue, bool paused);
 
 // 0 hands the number back to each host's config.
 void set_workers(Redis& redis, const std::string& queue, int workers);
 
 // Takes up to `limit` jobs that are not running, in short steps, and moves them to `target`, or discards
-// them if that is empty. Returns how many it took.
+// them if that is empty. Returns how many it took. Throws Refused for a move that would break a rule.
 int64_t empty_queue(Redis& redis, const std::string& queue, const std::string& target, int64_t limit);
 
 struct JobWindow {

@@ -25,6 +25,18 @@ std::string parts_of(std::string_view name) {
   return parts;
 }
 
+// The definition of the prelude's make_module. One function for all costs each call least.
+std::string modules() {
+  constexpr std::string_view folder = "modules/";
+  std::string source = "function make_module(name)\n";
+  for (const EmbeddedFile& file : script_files()) {
+    if (!file.path.starts_with(folder)) continue;
+    const std::string_view name = file.path.substr(folder.size(), file.path.rfind('.') - folder.size());
+    source += cat("if name == '", name, "' then\n", file.content, "end\n");
+  }
+  return source + "end\n";
+}
+
 std::string_view first_line(Script::Access access) {
   if (access == Script::Access::read) return "#!lua flags=no-writes\n";
   return access == Script::Access::consume ? "#!lua flags=allow-oom\n" : "#!lua\n";
@@ -33,7 +45,10 @@ std::string_view first_line(Script::Access access) {
 }  // namespace
 
 Script::Script(std::string_view name, Access access) {
-  source = cat(first_line(access), content_of("prelude"), parts_of(name), content_of(name));
+  std::string body = cat(parts_of(name), content_of(name));
+  if (body.find("use('") != std::string::npos)
+    body = cat(modules(), "return finish((function()\n", body, "end)())\n");
+  source = cat(first_line(access), content_of("prelude"), body);
   sha1 = sha1_hex(source);
 }
 

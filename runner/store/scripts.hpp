@@ -22,7 +22,8 @@ struct Script : LuaScript {
     consume,  // runs, as that is how the backlog shrinks
   };
 
-  // `name` is the file's, without ".lua". The prelude comes before it, and then any folder of that name.
+  // `name` is the file's, without ".lua". Before it come the prelude, the modules if it uses any, and
+  // any folder of that name.
   Script(std::string_view name, Access access);
 };
 

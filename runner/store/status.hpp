@@ -30,7 +30,9 @@ struct ListenerStatus {
   std::string detail;  // the result of a job that is done; otherwise its last error
   std::string queue;   // where its job is, or ended; empty if it got none
   bool paused = false;
-  int64_t due_ms = 0;  // of a delayed job; 0 if a host of an older release delayed it
+  int64_t due_ms = 0;     // of a delayed job; 0 if a host of an older release delayed it
+  std::string waits_for;  // the rule that holds it back; empty if none does
+  std::string key;        // of a job that has not ended
 };
 
 // Those of `events` that Redis remembers with this id, by their status or their `dedupe`.
@@ -39,6 +41,21 @@ std::vector<std::string> find_events(Redis& redis, const std::string& id,
 
 // Empty if the event is unknown or its status has expired.
 std::vector<ListenerStatus> read_status(Redis& redis, const std::string& event, const std::string& id);
+
+struct Cancellation {
+  std::string listener;
+  // "discarded" at once; "claimed", so its handler is told; "ended" before; or "not_found", if a host of the
+  // first release has put it aside.
+  std::string result;
+};
+
+// Cancels the job of one listener, or with none named those of all. Empty if there is no such status. Throws
+// OlderHosts.
+std::vector<Cancellation> cancel_jobs(Redis& redis, const std::string& event, const std::string& id,
+                                      const std::string& listener);
+
+// Leaves the scripts of read_status and cancel_jobs in Redis, so that the PHP package needs no copy of them.
+void publish_scripts(Redis& redis);
 
 // An event's name and id.
 using EventKey = std::pair<std::string, std::string>;

@@ -62,12 +62,12 @@ const void* no_extension(const jobdock_context* /*context*/, const char* /*name*
   return nullptr;
 }
 
-HandlerInstance create(const jobdock_handler& handler, std::string_view settings) {
+HandlerInstance create(const jobdock_handler& handler, std::string_view job, std::string_view settings) {
   Refusal refusal;
   const jobdock_context context{&refusal, {settings.data(), settings.size()}, refuse, no_extension};
   void* self = handler.create == nullptr ? nullptr : handler.create(&context);
   if (refusal) {
-    throw std::runtime_error(cat("the handler of ", quote(handler.job), " refused to start: ", *refusal));
+    throw std::runtime_error(cat("the handler of ", quote(job), " refused to start: ", *refusal));
   }
   const auto destroy = [&handler](void* instance) {
     if (handler.destroy != nullptr) handler.destroy(instance);
@@ -101,10 +101,12 @@ Manifest manifest_of(const jobdock_plugin& plugin) {
 
 std::vector<HandlerInstance> create_handlers(const jobdock_plugin& plugin,
                                              const std::vector<LoadRequest::Setting>& settings) {
+  const Manifest manifest = manifest_of(plugin);
   std::vector<HandlerInstance> instances;
-  for (const jobdock_handler& handler : std::span(plugin.handlers, plugin.handler_count)) {
-    const auto own = std::ranges::find(settings, std::string_view(handler.job), &LoadRequest::Setting::job);
-    instances.push_back(create(handler, own == settings.end() ? std::string_view("{}") : own->json));
+  for (const auto& [job, handler] : job_handlers(manifest, settings)) {
+    const auto own = std::ranges::find(settings, job, &LoadRequest::Setting::job);
+    instances.push_back(create(plugin.handlers[handler - manifest.handlers.data()], job,
+                               own == settings.end() ? std::string_view("{}") : own->json));
   }
   return instances;
 }

@@ -23,7 +23,7 @@ struct HandlerInstance {
   std::shared_ptr<void> self;
 };
 
-// In the order of the manifest. Throws std::runtime_error if one refuses.
+// In the order of job_handlers(). Throws std::runtime_error if one refuses.
 std::vector<HandlerInstance> create_handlers(const jobdock_plugin& plugin,
                                              const std::vector<LoadRequest::Setting>& settings);
 

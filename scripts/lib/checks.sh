@@ -55,11 +55,14 @@ check_folder_order() {
 # checked. Its lines are reported by their own numbers. The prelude and a folder's files define names for
 # others, so there unused ones (211) are fine.
 check_lua() {
-  local scripts=runner/store/scripts file before offset is_part report status=0
+  local scripts=runner/store/scripts file part before offset is_part report status=0
   for file in "$@"; do
     before=() is_part=0
     [[ $file != "$scripts"/* || $file == "$scripts/prelude.lua" ]] || before=("$scripts/prelude.lua")
     [[ ! -d ${file%.lua} ]] || before+=("${file%.lua}"/*.lua)
+    if [[ $file == "$scripts"/*/* && -f ${file%/*}.lua ]]; then
+      for part in "${file%/*}"/*.lua; do [[ ! $part < $file ]] || before+=("$part"); done
+    fi
     [[ $file != "$scripts"/*/* && $file != "$scripts/prelude.lua" ]] || is_part=1
     offset=$(cat "${before[@]}" /dev/null | wc -l)
     # Redis reads flags from a first line such as "#!lua flags=allow-oom", which is not Lua.

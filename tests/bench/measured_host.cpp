@@ -172,6 +172,10 @@ int MeasuredHost::redis_connections() {
   return static_cast<int>(number_after(connection_.call({"INFO", "clients"}), "connected_clients:")) - own;
 }
 
+int64_t MeasuredHost::redis_commands() {
+  return static_cast<int64_t>(number_after(connection_.call({"INFO", "stats"}), "total_commands_processed:"));
+}
+
 double MeasuredHost::longest_script_ms() {
   double longest_us = 0;
   for (const json& entry : connection_.call({"SLOWLOG", "GET", "-1"})) {

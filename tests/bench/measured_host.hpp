@@ -95,6 +95,8 @@ class MeasuredHost {
   double memory_mib(const std::string& file, const std::string& field) const;
   // The host's, once client() has been used.
   int redis_connections();
+  // So far, with those that scripts call.
+  int64_t redis_commands();
   // By SLOWLOG, since the last call; 0 if all were under 0.2 ms.
   double longest_script_ms();
 

@@ -228,6 +228,38 @@ PARTS: dict[str, list[Row]] = {
             Target("≥", 0.9, path("distance-slow-direct", "jobs_per_s"), "direct"),
         ),
     ],
+    "rules": [
+        Row(
+            "An ordered queue with 10,000 keys, jobs/s",
+            path("rules-ordered", "few.jobs_per_s"),
+            Target("≥", 4, BEST_RATE),
+            BEST_RATE,
+        ),
+        Row(
+            "CPU per job with 1,000,000 keys, times that with 10,000",
+            path("rules-ordered", "many.cpu_us_per_job", over="few.cpu_us_per_job"),
+            Target("≤", 1.3),
+        ),
+        Row(
+            "Cancelling one of 1,000,000 delayed jobs, µs",
+            path("rules-cancel", "many_us"),
+            Target("≤", 1.3, path("rules-cancel", "few_us"), "one of 1,000"),
+        ),
+        Row("A new key behind 1,000,000 jobs of 10 ms: longest, ms", path("rules-newcomer", "max_ms"), Target("≤", 30)),
+        *(
+            Row(
+                f"20,000 jobs that wait for {what}: Redis's commands/s",
+                path("rules-waiting", key),
+                Target("≤", 1.5, path("rules-waiting", "nothing"), "an idle host"),
+            )
+            for key, what in (
+                ("key", "a key"),
+                ("rate", "a rate"),
+                ("breaker", "a breaker"),
+                ("idempotency", "an idempotency key"),
+            )
+        ),
+    ],
     "features": [
         row
         for name in ("none", "status", "log", "dedupe", "idempotency", "rate", "batch", "isolate")

@@ -45,8 +45,24 @@ const site = await Installation.start({
     Ping: {
       listeners: { OnPing: { job: "Probe", queue: "work" }, Web: { job: "Tally", queue: "side", when: { web: true } } },
     },
+    Keyed: {
+      listeners: {
+        Now: {
+          job: "Tally",
+          queue: "keyed",
+          unless: { k: 0 },
+          priority: "high",
+          cancel_on: { event: "Ping", key: "{k}" },
+        },
+        Quiet: { job: "Tally", queue: "keyed", debounce: { key: "{k}", wait: "1h" } },
+      },
+    },
   },
-  queues: { work: { workers: 1 }, side: { workers: 1 } },
+  queues: {
+    work: { workers: 1 },
+    side: { workers: 1 },
+    keyed: { key: "{k}", concurrency: 2, breaker: { failures: 9, pause: "1s" } },
+  },
   alerts: { channels: { off: { url: "" } }, rules: { Backlog: { depth: 1, notify: ["off"] } } },
 });
 after(() => site.remove());
@@ -140,6 +156,14 @@ test("each operation answers as the document says", async () => {
     await site.api("events", { event: "Ping", data: {} });
     assert.notEqual((await call("getRates")).listeners.length, 0);
   });
+
+  await call("pauseQueue", { queue: "keyed" });
+  await call("sendEvents", {}, { event: "Keyed", id: 1, at: "2020-01-01T00:00:00Z", priority: "low", data: { k: 1 } });
+  assert.equal((await call("getStatus", { name: "Keyed", id: 1 })).listeners.Quiet.waits_for, "debounce");
+  await filled("listKeys", { queue: "keyed", limit: 5 }, (list) => list);
+  await filled("listJobs", { queue: "keyed" }, (page) => page.jobs.filter((job) => job.key));
+  await call("cancelEvent", { name: "Keyed", id: 1 }, { listener: "Quiet" });
+  await call("clearQueue", { queue: "keyed" }, { key: 1 });
 
   const queue = "side";
   await call("pauseQueue", { queue });

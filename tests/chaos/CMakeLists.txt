@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-add_library(chaos_history STATIC checker.cpp journal.cpp)
+add_library(chaos_history STATIC checker.cpp rule_checker.cpp journal.cpp)
 target_include_directories(chaos_history PUBLIC ..)
 target_link_libraries(chaos_history PUBLIC Poco::Foundation)
 # It sorts millions of runs.

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "chaos/plan.hpp"
+#include "chaos/rule_checker.hpp"
 
 namespace jobdock::chaos {
 namespace {
@@ -33,6 +34,9 @@ std::vector<Account> open_accounts(const History& history, Verdict& verdict) {
     account.discarded |= run.ending == Ending::discarded;
     account.failed_runs += run.ending == Ending::failed ? 1 : 0;
   }
+  // The totals show whether Redis has discarded those.
+  for (int64_t job = 0; history.has_rules && job < history.sent; ++job)
+    accounts[job].discarded |= kind_of(job) == Kind::cancelled;
   for (const int64_t job : history.failed_rows) ++account_of(job).failed_rows;
   for (const int64_t job : history.effects) ++account_of(job).effects;
   return accounts;
@@ -136,7 +140,8 @@ void print_jobs(std::ostream& stream, const char* name, const std::vector<int64_
 
 bool Verdict::passed() const {
   return lost.empty() && unexpected.empty() && repeated_effects.empty() && needless_repeats.empty() &&
-         outlived_workers.empty() && counted == ended;
+         outlived_workers.empty() && counted == ended && out_of_order.empty() && over_a_limit.empty() &&
+         not_cancelled.empty() && leftovers == 0;
 }
 
 Verdict check(History history, Clock::duration window) {
@@ -148,6 +153,7 @@ Verdict check(History history, Clock::duration window) {
     return left.job != right.job ? left.job < right.job : left.started < right.started;
   });
   judge_repeats(history, window, verdict);
+  if (history.has_rules) check_rules(history, verdict);
 
   verdict.workers_with_programs = std::ssize(history.programs);
   for (const Programs& programs : history.programs) {
@@ -169,6 +175,10 @@ std::ostream& operator<<(std::ostream& stream, const Verdict& verdict) {
   print_jobs(stream, "  with no cause", verdict.needless_repeats);
   row(stream, "SQL effects", verdict.effects) << '\n';
   print_jobs(stream, "repeated effects", verdict.repeated_effects);
+  print_jobs(stream, "out of order", verdict.out_of_order);
+  print_jobs(stream, "over a limit", verdict.over_a_limit);
+  print_jobs(stream, "ran though cancelled", verdict.not_cancelled);
+  row(stream, "keys left in Redis", verdict.leftovers) << '\n';
   row(stream, "programs' workers", verdict.workers_with_programs) << '\n';
   print_jobs(stream, "  outlived by one", verdict.outlived_workers, "process");
   return stream << "A host's death repeated only jobs that were running or had ended in its last "

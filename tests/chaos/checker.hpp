@@ -29,6 +29,10 @@ struct Verdict {
   Jobs unexpected;        // it was never sent, or has a failed row or an effect that it should not have
   Jobs repeated_effects;  // once for each row too many
   Jobs needless_repeats;  // it ran again, though no fault had hit its run
+  Jobs out_of_order;      // it started before an earlier job of its key had ended
+  Jobs over_a_limit;      // it started beside as many as its queue or its key may run
+  Jobs not_cancelled;
+  int64_t leftovers = 0;
   std::vector<int64_t> outlived_workers;  // a program of its handlers ran on after this process
 
   bool passed() const;

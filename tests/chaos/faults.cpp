@@ -189,7 +189,13 @@ void restore_snapshot(const Round& round) {
   Restore& restore = round.history.restores.emplace_back();
   {
     const std::unique_lock pause = pause_intake(round);
+    const Clock::time_point from = Clock::now();
     round.site.redis().call({"SAVE"});
+    // Redis answers nobody meanwhile, which in a long run can outlast the leases.
+    if (Clock::now() > from + std::chrono::seconds(1)) {
+      round.site.wait_until_ready();
+      round.history.blackouts.push_back({.from = from, .until = Clock::now()});
+    }
     restore.sent_at_snapshot = round.load.sent();
   }
   let_outage_last(round);
@@ -203,6 +209,7 @@ void restore_snapshot(const Round& round) {
   remove_all(folder / "appendonlydir");
   rename(folder / "dump.rdb", folder / "appendonly.aof");
   start_redis_again(round, restore.killed);
+  restore.mended = Clock::now();
 }
 
 // Pauses writes for a moment, and returns once some script has arrived and waits to be run.

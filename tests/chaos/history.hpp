@@ -42,6 +42,7 @@ struct Restore {
   int64_t sent_at_kill = 0;
   std::set<int64_t> held;  // the number in each job, message and failure that the snapshot's file holds
   Clock::time_point killed;
+  Clock::time_point mended;  // all hosts were at work again
 };
 
 // The programs that the handlers of one worker left running.
@@ -68,6 +69,8 @@ struct History {
   std::vector<Blackout> blackouts;
   std::vector<Restore> restores;
   std::vector<Programs> programs;
+  bool has_rules = false;
+  int64_t leftovers = 0;  // what Redis holds of keys and labels once all jobs have ended
 };
 
 }  // namespace jobdock::chaos

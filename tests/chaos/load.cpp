@@ -9,13 +9,15 @@
 namespace jobdock::chaos {
 namespace {
 
-Burst messages_for(int64_t first, int64_t end) {
+Burst messages_for(int64_t first, int64_t end, bool has_rules) {
   Burst messages;
   for (int64_t job = first; job < end; ++job) {
-    const std::string event(event_of(kind_of(job)));
+    const std::string event(event_of(kind_of(job), has_rules));
     const std::string id = std::to_string(job);
     if (!event.empty())
-      messages.push_back({.event = event, .data = R"({"n":)" + id + "}", .options = {.id = id}});
+      messages.push_back({.event = event,
+                          .data = R"({"n":)" + id + R"(,"key":)" + std::to_string(job / cycle) + "}",
+                          .options = {.id = id}});
   }
   return messages;
 }
@@ -70,7 +72,7 @@ void Load::send_up_to(int64_t end, Clock::duration span) {
     std::this_thread::sleep_until(start + span * (sent_ - first) / (end - first));
     const int64_t next = std::min(end, sent_ + cycle * static_cast<int64_t>(1 + random_() % 3));
     const std::scoped_lock lock(sending_);
-    ways_[random_() % ways_.size()](messages_for(sent_, next));
+    ways_[random_() % ways_.size()](messages_for(sent_, next, has_rules_));
     sent_ = next;
   }
 }

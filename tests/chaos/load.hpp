@@ -26,7 +26,8 @@ WayIn by_outbox(test::Database& database);
 // The producer. It sends the plan's jobs in bursts, each by one of its ways in, chosen at random.
 class Load {
  public:
-  Load(std::vector<WayIn> ways, uint64_t seed) : ways_(std::move(ways)), random_(seed) {}
+  Load(std::vector<WayIn> ways, uint64_t seed, bool has_rules = false)
+      : ways_(std::move(ways)), random_(seed), has_rules_(has_rules) {}
 
   // Sends the jobs below `end`, a multiple of `cycle`, spread over `span`.
   void send_up_to(int64_t end, Clock::duration span);
@@ -38,6 +39,7 @@ class Load {
  private:
   std::vector<WayIn> ways_;
   std::mt19937_64 random_;
+  bool has_rules_;
   std::mutex sending_;
   std::atomic<int64_t> sent_ = 0;
 };

@@ -37,7 +37,7 @@ History play(const Options& options, std::ostream& log) {
   // Each round has a cycle at least, as some faults wait for a job to run.
   const int64_t cycles = std::max((options.jobs + cycle - 1) / cycle, options.faults);
   const test::TempFolder folder;
-  const Site::Setup setup{.folder = folder.path(), .jobs = cycles * cycle};
+  const Site::Setup setup{.folder = folder.path(), .jobs = cycles * cycle, .has_rules = true};
   const SmallDisk redis_disk(setup.redis(), redis_disk_mib(setup.jobs));
   std::deque<SmallDisk> host_disks;
   for (size_t host = 0; host < Site::host_count; ++host)
@@ -47,7 +47,7 @@ History play(const Options& options, std::ostream& log) {
 
   std::vector<WayIn> ways(7, by_client(site.redis()));
   ways.insert(ways.end(), {by_inbox(site.redis()), by_inbox(site.redis()), by_outbox(site.database())});
-  Load load(ways, options.seed);
+  Load load(ways, options.seed, setup.has_rules);
 
   History history;
   const auto collect_programs = [&] {

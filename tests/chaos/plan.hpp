@@ -6,7 +6,8 @@
 
 namespace jobdock::chaos {
 
-// A job's data is {"n": NUMBER}. A follower's message, or parent, has the number before its own.
+// A job's data is {"n": NUMBER, "key": its cycle}. A follower's message, or parent, has the number before its
+// own.
 enum class Kind {
   first_of_pair,
   second_of_pair,  // a follower: the event's other listener
@@ -21,8 +22,18 @@ enum class Kind {
   writes,  // one row, under sql.hpp
   writes_in_batch,
   starts_programs,
+  // These are plain in a run without rules: see rules.json.
+  ordered,
+  ordered_and_retries,
+  limited_by_key,
+  cancelled,
+  cancels,  // the job before it
   plain,
 };
+
+// As in rules.json.
+inline constexpr int ordered_concurrency = 3;
+inline constexpr int concurrency_per_key = 2;
 
 // The kinds repeat with this period.
 inline constexpr int64_t cycle = 100;
@@ -32,7 +43,14 @@ constexpr Kind kind_of(int64_t job) {
   if (place < static_cast<int64_t>(Kind::writes)) return static_cast<Kind>(place);
   if (place < 14) return Kind::writes;
   if (place < 30) return Kind::writes_in_batch;
-  return place == 30 ? Kind::starts_programs : Kind::plain;
+  if (place == 30) return Kind::starts_programs;
+  if (place < 35) return place == 32 ? Kind::ordered_and_retries : Kind::ordered;
+  if (place < 39) return Kind::limited_by_key;
+  return place == 39 ? Kind::cancelled : place == 40 ? Kind::cancels : Kind::plain;
+}
+
+constexpr bool is_ordered(Kind kind) {
+  return kind == Kind::ordered || kind == Kind::ordered_and_retries;
 }
 
 constexpr bool has_effect(Kind kind) {
@@ -40,7 +58,11 @@ constexpr bool has_effect(Kind kind) {
 }
 
 // The event that a producer sends for such a job. Empty if another job brings it about.
-constexpr std::string_view event_of(Kind kind) {
+constexpr std::string_view event_of(Kind kind, bool has_rules = false) {
+  if (has_rules && is_ordered(kind)) return "Ordered";
+  if (has_rules && kind == Kind::limited_by_key) return "Limited";
+  if (has_rules && kind == Kind::cancelled) return "Cancelled";
+  if (has_rules && kind == Kind::cancels) return "Cancels";
   switch (kind) {
     case Kind::second_of_pair:
     case Kind::emitted:

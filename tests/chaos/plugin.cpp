@@ -46,6 +46,9 @@ class Work {
     switch (kind_of(number)) {
       case Kind::fails: return fail("as planned");
       case Kind::discards: return discard("as planned");
+      case Kind::ordered:
+      case Kind::limited_by_key: std::this_thread::sleep_for(std::chrono::microseconds(200)); return done();
+      case Kind::ordered_and_retries:
       case Kind::retries: return job.attempt() == 1 ? retry("as planned") : done();
       case Kind::emits: job.emit("Single", {{"n", number + 1}}); return done();
       case Kind::slow: std::this_thread::sleep_for(30ms); return done();

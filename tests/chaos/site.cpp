@@ -37,7 +37,7 @@ local leases = ask('ZRANGE', ask('EXISTS', 'level') == 1 and 'leases:2' or 'leas
 local sums = {ask('LLEN', 'inbox') + ask('LLEN', 'dead'), 0, 0, 0}
 for _, queue in ipairs(ask('SMEMBERS', 'queues')) do
   sums[1] = sums[1] + ask('LLEN', 'waiting:' .. queue) + ask('ZCARD', 'delayed:' .. queue)
-    + ask('SCARD', 'parked:' .. queue)
+    + ask('SCARD', 'parked:' .. queue) + ask('HLEN', 'keys:' .. queue)
   for _, lease in ipairs(leases) do
     sums[1] = sums[1] + ask('HLEN', 'held:' .. lease .. ':' .. queue)
   end
@@ -70,6 +70,9 @@ Site::Site(Setup setup, std::ostream& log)
       redis_(redis_options(setup_.redis())),
       database_(test::Database::create_server()) {
   copy(test::source_folder() / "tests/chaos/etc", setup_.etc());
+  if (setup_.has_rules)
+    test::write_file(setup_.etc() / "events.d/rules.json",
+                     test::read_file(test::source_folder() / "tests/chaos/rules.json"));
   create_directory(setup_.etc() / "plugins");
   copy_file(setup_.plugin, setup_.etc() / "plugins/chaos.so");
   // The file is sparse, so room for the runs that outages postpone costs nothing.
@@ -188,6 +191,9 @@ void Site::finish(History& history) {
 
   history.runs = Journal(setup_.folder / "journal").runs();
   history.totals = progress().totals;
+  history.has_rules = setup_.has_rules;
+  for (const char* kind : {"keys:*", "keyed:*", "turns:*", "label:*"})
+    history.leftovers += std::ssize(redis_.call({"KEYS", std::string("{jobdock}:") + kind}));
   for (const auto& row : database_->query("SELECT job FROM effects")) {
     history.effects.push_back(std::stoll(row.at(0)));
   }

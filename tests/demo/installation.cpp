@@ -130,7 +130,8 @@ bool Installation::idle() const {
   if (get("/v1/inbox").at("depth") != 0) return false;
   const nlohmann::json queues = get("/v1/queues");
   return std::all_of(queues.begin(), queues.end(), [](const nlohmann::json& queue) {
-    return queue.at("waiting") == 0 && queue.at("delayed") == 0 && queue.at("running") == 0;
+    return queue.at("waiting") == 0 && (queue.at("delayed") == 0 || queue.at("name") == "closing") &&
+           queue.at("running") == 0;
   });
 }
 

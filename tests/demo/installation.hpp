@@ -24,6 +24,7 @@ class Installation {
                test::Environment variables);
 
   std::filesystem::path plugin_folder() const { return *workspace_ / "build/plugins"; }
+  std::filesystem::path events_file() const { return *workspace_ / "etc/events.json"; }
   // A shell that sources this file can run the jobdock command.
   std::filesystem::path variables_file() const { return *workspace_ / "env"; }
 
@@ -45,7 +46,7 @@ class Installation {
   void check_hosts();
   // As test::wait_until, while the hosts run.
   void wait_until(const std::string& what, const std::function<bool()>& condition);
-  // No message is in the inbox, and no job in a queue.
+  // No message is in the inbox, and no job in a queue, but for those that wait to close an order.
   bool idle() const;
   void wait_until_idle();
 

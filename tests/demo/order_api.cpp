@@ -43,14 +43,22 @@ JsonReply OrderApi::route(const HttpRequest& request) {
   const OrderPath path = split_order_path(request.target);
   const bool reads = request.method == "GET" && path.action.empty();
   const bool pays = request.method == "POST" && (path.action == "/pay" || path.action == "/pay-in-line");
-  if (path.order_id < 0 || !(reads || pays)) {
-    return problem(404, "use POST /orders, GET /orders/ID, or POST /orders/ID/pay or /orders/ID/pay-in-line");
+  const bool refunds = request.method == "POST" && path.action == "/refund";
+  if (path.order_id < 0 || !(reads || pays || refunds)) {
+    return problem(404,
+                   "use POST /orders, GET /orders/ID, or POST /orders/ID/ and pay, pay-in-line or refund");
   }
 
   const int64_t order_id = path.order_id;
   if (pays) commit_payment(order_id);
   const auto order = with_database([&](auto& database) { return shop::find_order(database, order_id); });
   if (!order) return problem(404, "there is no order " + std::to_string(order_id));
+  if ((pays || refunds) && order->paid_at.empty())
+    return problem(409, pays ? "the order is closed" : "the order is not paid");
+  if (refunds) {
+    jobdock_.emit("OrderRefunded", json{{"order_id", order_id}}.dump(), {.id = std::to_string(order_id)});
+    return {202, {{"order_id", order_id}}};
+  }
   if (path.action == "/pay") return announce_payment(*order, request);
   if (path.action == "/pay-in-line") return call_services(*order);
   return {200,
@@ -78,8 +86,10 @@ JsonReply OrderApi::place(const HttpRequest& request) {
 
 void OrderApi::commit_payment(int64_t order_id) {
   with_database([&](auto& database) {
-    database.execute("UPDATE shop_orders SET paid_at = CURRENT_TIMESTAMP WHERE id = ? AND paid_at IS NULL",
-                     {order_id});
+    database.execute(
+        "UPDATE shop_orders SET paid_at = CURRENT_TIMESTAMP WHERE id = ? AND paid_at IS NULL"
+        " AND id NOT IN (SELECT order_id FROM shop_closed_orders)",
+        {order_id});
   });
 }
 

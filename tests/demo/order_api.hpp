@@ -18,6 +18,7 @@ namespace demo {
 //   GET  /orders/ID
 //   POST /orders/ID/pay                 commits the payment, and announces OrderPaid
 //   POST /orders/ID/pay-in-line         commits the payment, and calls each service itself
+//   POST /orders/ID/refund              announces OrderRefunded
 class OrderApi {
  public:
   struct Addresses {

@@ -27,7 +27,8 @@ RunningShop::RunningShop(const std::filesystem::path& project)
       installation_(project, workspace_,
                     {{"SHOP_DATABASE", database_url(workspace_)},
                      {"SMS_URL", sms_.origin() + "/messages"},
-                     {"ERP_URL", erp_.origin() + "/orders"}}) {
+                     {"ERP_URL", erp_.origin() + "/orders"},
+                     {"ERP_REFUND_URL", erp_.origin() + "/refunds"}}) {
   std::vector<int64_t> user_ids(users);
   std::iota(user_ids.begin(), user_ids.end(), 1);
   open_shop(database_, project, user_ids);

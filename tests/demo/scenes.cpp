@@ -3,6 +3,9 @@
 #include <array>
 #include <iostream>
 
+#include <Poco/String.h>
+#include <set>
+#include "demo/report.hpp"
 #include "demo/tour.hpp"
 
 namespace demo {
@@ -97,6 +100,108 @@ void retry_by_hand(RunningShop& shop) {
   std::cout << "The ERP has order " << order_ids.front() << " now.\n";
 }
 
+// Changes a value of the shipped events.json, so that the viewer need not wait as long as a shop would.
+void edit_bindings(Installation& installation, const std::string& from, const std::string& to) {
+  const std::string text = test::read_file(installation.events_file());
+  if (text.find(from) == std::string::npos) throw std::runtime_error("etc/events.json no longer has " + from);
+  test::write_file(installation.events_file(), Poco::replace(text, from, to));
+  installation.jobdock({"reload"});
+}
+
+nlohmann::json figures_of(const Installation& installation, const std::string& name) {
+  const nlohmann::json queues = nlohmann::json::parse(installation.jobdock({"queue", "list", "--json"}));
+  return *std::ranges::find(queues, name,
+                            [](const nlohmann::json& queue) { return queue.at("name").get<std::string>(); });
+}
+
+void close_an_unpaid_order(RunningShop& shop) {
+  Installation& installation = shop.installation();
+  std::cout << "OrderPlaced queues CloseOrder with a delay of 30 minutes, here cut to 3 s, and OrderPaid "
+               "cancels it.\n"
+               "Two customers order, and only the first pays.\n";
+  make_services_fast(shop);
+  edit_bindings(installation, R"("delay": "30m")", R"("delay": "3s")");
+  // The queue waits, so that on a slow machine too the payment comes first.
+  installation.jobdock({"queue", "pause", "closing"});
+  const std::vector<int64_t> order_ids = shop.place_orders(2);
+  shop.pay({order_ids.front()}).finish();
+  installation.jobdock({"queue", "resume", "closing"});
+
+  const auto closing_of = [&](int64_t order_id) {
+    return nlohmann::json::parse(installation.jobdock({"status", "OrderPlaced", std::to_string(order_id)}))
+        .at("listeners")
+        .at("CloseUnpaid");
+  };
+  installation.wait_until("the second order is closed",
+                          [&] { return closing_of(order_ids.back()).at("state") == "done"; });
+  std::cout << "\n";
+  RecordComparison compare;
+  compare.figure("attempts to close the paid order",
+                 closing_of(order_ids.front()).at("attempts").get<int64_t>(), 0);
+  compare.figure("the answer to a late payment",
+                 JsonClient(shop.api_origin())
+                     .send({"POST", "/orders/" + std::to_string(order_ids.back()) + "/pay"})
+                     .status,
+                 409);
+  compare.require_agreement();
+  edit_bindings(installation, R"("delay": "3s")", R"("delay": "30m")");
+  installation.wait_until_idle();
+}
+
+// Of the ERP's requests from `first` on.
+int64_t refunds_after_their_payment(const std::vector<HttpRequest>& requests, size_t first) {
+  std::set<int64_t> paid;
+  int64_t in_order = 0;
+  for (const HttpRequest& request : std::span(requests).subspan(first)) {
+    const int64_t order_id = nlohmann::json::parse(request.body).at("order_id");
+    if (request.target == "/orders") paid.insert(order_id);
+    if (request.target == "/refunds" && paid.contains(order_id)) ++in_order;
+  }
+  return in_order;
+}
+
+void refund_while_the_erp_is_down(RunningShop& shop) {
+  constexpr int orders = 30;
+  Installation& installation = shop.installation();
+  std::cout << "The ERP answers 503. " << orders
+            << " customers pay, and at once ask for a refund. Its queue is scaled to 20\n"
+               "workers, but it gets 5 requests at a time at most, and after 10 failures none:\n";
+  shop.sms().behave({});
+  shop.erp().behave({.delay = 1h, .status = 503});
+  edit_bindings(installation, R"(["10s", "1m",)", R"(["1s", "1m",)");
+  installation.jobdock({"queue", "scale", "erp", "20"});
+  const size_t requests_before = shop.erp().accepted().size();
+  const int refused_before = shop.erp().refused();
+
+  const std::vector<int64_t> order_ids = shop.place_orders(orders);
+  shop.pay(order_ids).finish();
+  JsonClient api(shop.api_origin());
+  for (const int64_t order_id : order_ids)
+    api.call({"POST", "/orders/" + std::to_string(order_id) + "/refund"});
+  installation.wait_until("the ERP has all its connections", [&] { return shop.erp().waiting() >= 5; });
+  const int at_once = shop.erp().waiting();
+  shop.erp().behave({.status = 503});
+  installation.wait_until("the breaker is open", [&] {
+    const nlohmann::json queue = figures_of(installation, "erp");
+    return queue.at("breaker") == "open" && queue.at("running") == 0;
+  });
+  installation.show({"queue", "list"});
+  const int refused = shop.erp().refused() - refused_before;
+
+  std::cout << "The ERP is back. The breaker would find that out within 30 s; an operator is quicker:\n";
+  shop.erp().behave({});
+  installation.show({"queue", "resume", "erp"});
+  installation.wait_until_idle();
+  RecordComparison compare;
+  compare.figure("requests at once", at_once, 5);
+  compare.figure("refused beyond 10 and those under way", std::max(0, refused - 10 - (at_once - 1)), 0);
+  compare.figure("refunds that came after their payment",
+                 refunds_after_their_payment(shop.erp().accepted(), requests_before), orders);
+  compare.require_agreement();
+  installation.jobdock({"queue", "scale", "erp", "auto"});
+  edit_bindings(installation, R"(["1s", "1m",)", R"(["10s", "1m",)");
+}
+
 void print_sales_by_version(const std::vector<HttpRequest>& sales, size_t first) {
   const auto by_new_version = std::count_if(
       sales.begin() + static_cast<ptrdiff_t>(first), sales.end(),
@@ -148,6 +253,8 @@ std::span<const Scene> scenes() {
       {"Paying through jobdock", pay_through_jobdock},
       {"A hung ERP delays no SMS", hang_the_erp},
       {"A job fails, and is retried by hand", retry_by_hand},
+      {"An unpaid order is closed", close_an_unpaid_order},
+      {"A refund never overtakes its payment", refund_while_the_erp_is_down},
       {"A new version goes live under load", reload_under_load},
   });
   return all;

@@ -24,6 +24,11 @@ int StandInService::waiting() const {
   return waiting_;
 }
 
+int StandInService::refused() const {
+  const std::scoped_lock lock(mutex_);
+  return refused_;
+}
+
 JsonReply StandInService::route(const HttpRequest& request) {
   if (request.method == "GET") {
     const std::scoped_lock lock(mutex_);
@@ -51,7 +56,10 @@ JsonReply StandInService::serve(const HttpRequest& request) {
     changed_.wait_until(lock, arrival + behaviour_.delay);
   }
   --waiting_;
-  if (behaviour_.status / 100 != 2) return problem(behaviour_.status, "told to refuse");
+  if (behaviour_.status / 100 != 2) {
+    ++refused_;
+    return problem(behaviour_.status, "told to refuse");
+  }
   accepted_.push_back(request);
   return {behaviour_.status, {{"accepted", true}}};
 }

@@ -36,6 +36,8 @@ class StandInService {
   std::vector<HttpRequest> accepted() const;
   // How many requests are waiting for their answer.
   int waiting() const;
+  // Those that it has refused so far.
+  int refused() const;
 
  private:
   JsonReply route(const HttpRequest& request);
@@ -46,6 +48,7 @@ class StandInService {
   Behaviour behaviour_;
   std::vector<HttpRequest> accepted_;
   int waiting_ = 0;
+  int refused_ = 0;
   JsonServer server_;  // last, as its threads use all of the above
 };
 

@@ -28,6 +28,7 @@ Sales select_sales(shop::Database& database, const std::string& sql) {
 Sales sales_at(const StandInService& erp) {
   Sales sales;
   for (const HttpRequest& request : erp.accepted()) {
+    if (request.target != "/orders") continue;
     const json sale = json::parse(request.body);
     sales.emplace(sale.at("order_id").get<int64_t>(), sale.at("total_cents").get<int64_t>());
   }
@@ -46,11 +47,15 @@ Phones phones_at(const StandInService& gateway) {
 void compare_tour_records(RunningShop& shop) {
   Sales placed;
   Sales paid;
+  Sales closed;
   Phones phones;
   int64_t revenue_cents = 0;
   for (const auto& [order_id, order] : shop.placed_orders()) {
     placed.emplace(order_id, order.total_cents);
-    if (!order.paid) continue;
+    if (!order.paid) {
+      closed.emplace(order_id, order.total_cents);
+      continue;
+    }
     paid.emplace(order_id, order.total_cents);
     phones.insert(order.phone);
     revenue_cents += order.total_cents;
@@ -72,6 +77,11 @@ void compare_tour_records(RunningShop& shop) {
   compare.entries(
       "orders marked as notified",
       select_sales(database, "SELECT id, total_cents FROM shop_orders WHERE notify_status = 'sent'"), paid);
+  compare.entries(
+      "unpaid orders that are closed",
+      select_sales(database,
+                   "SELECT id, total_cents FROM shop_orders JOIN shop_closed_orders ON order_id = id"),
+      closed);
   compare.entries("orders at the ERP", sales_at(shop.erp()), paid);
   compare.figure("orders in the statistics", totals.integer(0), std::ssize(paid));
   compare.figure("revenue in the statistics", shop::format_cents(totals.integer(1)),

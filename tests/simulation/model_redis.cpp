@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace jobdock::simulation {
+namespace {
+
+constexpr Millis longest_wait = std::chrono::minutes(10);
+constexpr int64_t look_interval_ms = 2000;
+
+}  // namespace
 
 void ModelRedis::enqueue(Record job, Millis time) {
   if (time > Millis(0)) return delay(job, time);
@@ -55,6 +61,7 @@ QueueReply ModelRedis::carry_out(const QueueRequest& request) {
     for (const auto& [token, record] : lease.held) reply.held.push_back(token);
     return reply;
   }
+  unstarted_ = 0;
   for (const Ack* ack : request.acks.acks()) acknowledge(request.lease, *ack);
   for (const KeyRequest& wish : request.keys) reply.keys.push_back(acquire(request.lease, wish));
   reply.claim = claim(lease, request.claim);
@@ -65,6 +72,7 @@ void ModelRedis::acknowledge(const std::string& lease, const Ack& ack) {
   if (held(lease, ack.token) == nullptr || ack.kind == Ack::Kind::running) return;
   const std::string record = std::move(leases.at(lease).held.extract(ack.token).mapped());
   observer.acknowledged(decode_record(record), ack);
+  unstarted_ += ack.has_started ? 0 : 1;
   totals.done += ack.kind == Ack::Kind::done ? 1 : 0;
   totals.discarded += ack.kind == Ack::Kind::discarded ? 1 : 0;
   totals.failed += ack.kind == Ack::Kind::failed ? 1 : 0;
@@ -79,30 +87,76 @@ void ModelRedis::acknowledge(const std::string& lease, const Ack& ack) {
   }
   // Any other key is free now that its job has left.
   if (!ack.key.empty() && ack.keep_key > Millis(0)) keys_[ack.key] = {.is_kept = true};
+  if (const auto awaited = waiters_.find(ack.key); awaited != waiters_.end())
+    awaited->second.next_look_ms = now_ms;
 }
 
 KeyState ModelRedis::acquire(const std::string& lease, const KeyRequest& wish) {
   Key& key = keys_[std::string(wish.key)];
   if (key.is_kept) {
-    acknowledge(lease, {.token = wish.token});
+    acknowledge(lease, {.token = wish.token, .has_started = false});
     return KeyState::kept;
   }
-  if (held(key.lease, key.token) != nullptr && (key.lease != lease || key.token != wish.token))
+  if (held(key.lease, key.token) != nullptr && (key.lease != lease || key.token != wish.token)) {
+    Record job = decode_record(*held(lease, wish.token));
+    job.first_due_ms = job.first_due_ms > 0 ? job.first_due_ms : job.due_ms;
+    job.due_ms = now_ms + longest_wait.count();
+    job.recoveries = 0;
+    Waiters& waiters =
+        waiters_.try_emplace(std::string(wish.key), Waiters{now_ms + look_interval_ms}).first->second;
+    waiters.jobs.emplace_back(job.due_ms, encode_record(job));
+    acknowledge(lease, {.kind = Ack::Kind::later,
+                        .token = wish.token,
+                        .has_started = false,
+                        .delay = longest_wait - Millis(1),
+                        .payload = encode_body(job)});
     return KeyState::busy;
+  }
   key = {.lease = lease, .token = wish.token};
   return KeyState::acquired;
 }
 
+std::optional<Millis> ModelRedis::wake_waiters() {
+  std::multimap<int64_t, std::string> due;
+  for (const auto& [name, waiters] : waiters_) {
+    if (waiters.next_look_ms <= now_ms) due.emplace(waiters.next_look_ms, name);
+  }
+  for (const auto& [time, name] : due) {
+    auto& [next_look_ms, jobs] = waiters_.at(name);
+    const Key& key = keys_.at(name);
+    for (size_t wanted = key.is_kept                             ? jobs.size()
+                         : held(key.lease, key.token) == nullptr ? 1
+                                                                 : 0;
+         wanted > 0 && !jobs.empty(); jobs.pop_front()) {
+      const auto [first, end] = delayed.equal_range(jobs.front().first);
+      const auto found = std::find_if(
+          first, end, [&job = jobs.front().second](const auto& entry) { return entry.second == job; });
+      if (found == end || found->first <= now_ms) continue;
+      enqueue(decode_record(found->second), Millis(0));
+      delayed.erase(found);
+      --wanted;
+    }
+    next_look_ms = now_ms + look_interval_ms;
+    if (jobs.empty()) waiters_.erase(name);
+  }
+  std::optional<Millis> next;
+  for (const auto& [name, waiters] : waiters_)
+    next = std::min(next.value_or(max_duration), Millis(waiters.next_look_ms - now_ms));
+  return next;
+}
+
 Claim ModelRedis::claim(Lease& lease, const ClaimRequest& request) {
-  Claim claim{.now_ms = now_ms, .paused = paused, .workers = workers_, .exhausted = true};
+  Claim claim{
+      .now_ms = now_ms, .paused = paused, .workers = workers_, .exhausted = true, .next_due = wake_waiters()};
   while (!delayed.empty() && delayed.begin()->first <= now_ms)
     push_back(std::move(delayed.extract(delayed.begin()).mapped()));
-  if (!delayed.empty()) claim.next_due = Millis(delayed.begin()->first - now_ms);
+  if (!delayed.empty())
+    claim.next_due = std::min(claim.next_due.value_or(max_duration), Millis(delayed.begin()->first - now_ms));
 
   size_t wanted = request.count;
   const int64_t now_us = now_ms * 1000;
   const int64_t interval_us = request.start_interval.count() / 1000;
-  int64_t start_us = next_start_us_;
+  int64_t start_us = next_start_us_ - unstarted_ * interval_us;
   if (interval_us > 0) {
     if (start_us < now_us - 20'000) start_us = now_us - (interval_us < 20'000 ? 20'000 : 0);
     start_us = std::min(start_us, now_us + interval_us);
@@ -124,7 +178,7 @@ Claim ModelRedis::claim(Lease& lease, const ClaimRequest& request) {
     lease.held[token++] = record;
   claim.waiting = std::ssize(waiting);
 
-  if (interval_us > 0 && (!claim.records.empty() || start_us > now_us)) {
+  if (interval_us > 0 && (!claim.records.empty() || unstarted_ > 0 || start_us > now_us)) {
     next_start_us_ = start_us + std::ssize(claim.records) * interval_us;
     claim.next_start = std::chrono::microseconds(std::max<int64_t>(0, next_start_us_ - now_us));
   }

@@ -9,13 +9,11 @@
 #include <string>
 #include <vector>
 
-#include "store/queue_request.hpp"
+#include "simulation/scenario.hpp"
 
 namespace jobdock::simulation {
 
-using namespace runner;
-
-class ModelRedis {
+class ModelRedis final : public SimulatedRedis {
  public:
   struct Lease {
     int64_t ends_ms = 0;
@@ -36,20 +34,19 @@ class ModelRedis {
   };
 
   void enqueue(Record job, Millis time);
-  QueueReply carry_out(const QueueRequest& request);
-  // Returns false if the lease is lost.
-  bool renew(const std::string& lease, Millis length, bool is_new);
-  void reap_expired(const std::string& own);
-  void end_lease(const std::string& lease);
-  void pause(bool is_paused);
-  void scale(int workers);
+  QueueReply carry_out(const QueueRequest& request) override;
+  bool renew(const std::string& lease, Millis length, bool is_new) override;
+  void reap_expired(const std::string& own) override;
+  void end_lease(const std::string& lease) override;
+  void pause(bool is_paused) override;
+  void scale(int workers) override;
+  bool has_jobs_to_start() override { return !paused && !waiting.empty(); }
 
   bool is_current(const QueueRequest& request) const;
   const std::string* held(const std::string& lease, Token token) const;
   // The records that have not ended, wherever they are.
   size_t unfinished() const;
 
-  int64_t now_ms = 1'000'000;
   Observer observer;
   bool fences_epochs = true;  // a fault to plant
 
@@ -58,7 +55,6 @@ class ModelRedis {
   std::map<std::string, std::deque<std::string>> parked;
   std::map<std::string, Lease> leases;
   Totals totals;
-  bool paused = false;
 
  private:
   struct Key {
@@ -66,9 +62,14 @@ class ModelRedis {
     std::string lease;
     Token token = 0;
   };
+  struct Waiters {
+    int64_t next_look_ms = 0;
+    std::deque<std::pair<int64_t, std::string>> jobs;  // as in `delayed`
+  };
 
   void acknowledge(const std::string& lease, const Ack& ack);
   KeyState acquire(const std::string& lease, const KeyRequest& wish);
+  std::optional<Millis> wake_waiters();
   Claim claim(Lease& lease, const ClaimRequest& request);
   void take(std::deque<std::string>& list, size_t wanted, Claim& claim);
   void push_back(std::string record);
@@ -77,6 +78,8 @@ class ModelRedis {
   void give_jobs_back(const std::string& lease, int recoveries);
 
   std::map<std::string, Key, std::less<>> keys_;
+  std::map<std::string, Waiters, std::less<>> waiters_;
+  int unstarted_ = 0;  // in this exchange
   int workers_ = 0;
   int64_t next_start_us_ = 0;
 };

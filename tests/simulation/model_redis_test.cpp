@@ -109,7 +109,8 @@ class BothStores {
     const std::string* held = model_.held(host.lease, token);
     Record job = held != nullptr ? decode_record(*held) : Record{.job = "A"};
     ++job.attempts;
-    if (held != nullptr && any_number(0, 1) == 1) ack.record = &untracked_;
+    ack.has_started = any_number(0, 3) > 0;
+    if (held != nullptr && ack.has_started && any_number(0, 1) == 1) ack.record = &untracked_;
     ack.delay = std::chrono::hours(any_number(1, 2));
     ack.payload = kind == parked ? std::string(job.job) : encode_body(job);
     return ack;
@@ -168,9 +169,11 @@ class BothStores {
     model_.now_ms += time.count();
     redis_.command({"EVAL", R"(
       for _, job in ipairs(redis.call('ZRANGE', KEYS[1], 0, -1)) do redis.call('ZINCRBY', KEYS[1], -ARGV[1], job) end
+      for _, key in ipairs(redis.call('ZRANGE', KEYS[3], 0, -1)) do redis.call('ZINCRBY', KEYS[3], -ARGV[1], key) end
       local start = redis.call('HGET', KEYS[2], 'next_start')
       if start then redis.call('HSET', KEYS[2], 'next_start', start - ARGV[1] * 1000) end)",
-                    "2", redis_.key("delayed:q"), redis_.key("queue:q"), cat(time.count())});
+                    "3", redis_.key("delayed:q"), redis_.key("queue:q"), redis_.key("awaited"),
+                    cat(time.count())});
   }
 
   Redis& redis_;

@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 JobConfig config_of(std::string_view job) {
-  JobConfig config{.tries = Guarantees::tries, .backoff{.first = 5ms, .jitter = 0.5}};
+  JobConfig config{.tries = Scenario::tries, .backoff{.first = 5ms, .jitter = 0.5}};
   if (job == "Keyed") config.idempotency = {KeyTemplate("{key}"), 1h, false};
   if (job == "Batch") config.batch = {5, 20ms};
   return config;
@@ -27,14 +27,17 @@ struct SimulatedHost::SentRequest {
     for (const Ack* ack : original.acks.acks()) {
       if (planted == PlantedFault::acks_are_dropped && ack->token % 50 == 0) continue;
       acks.push_back(*ack);
-      if (ack->record != nullptr) acks.back().record = &any_record;
+      if (ack->record != nullptr)
+        acks.back().record =
+            &records.emplace_back(decode_record(bytes.emplace_back(encode_record(*ack->record))));
     }
     if (planted == PlantedFault::jobs_go_back_in_reverse) std::ranges::reverse(acks);
     for (const Ack& ack : acks) request.acks.add(ack);
     for (const auto& [token, key] : original.keys) request.keys.push_back({token, keys.emplace_back(key)});
   }
 
-  Record any_record;
+  std::deque<std::string> bytes;
+  std::deque<Record> records;
   std::vector<Ack> acks;
   std::deque<std::string> keys;
   std::vector<std::string> runnable;
@@ -74,7 +77,7 @@ void SimulatedHost::reload(bool complete) {
   if (drain_deadline_ != never) return;
   for (SimulatedWorkers::Group& group : workers_.groups) group.is_retired = true;
   const auto new_target = [&] {
-    return Target{std::make_shared<PluginVersion>("plugin", nullptr, Manifest()), 0,
+    return Target{std::make_shared<PluginVersion>("plugin", nullptr, Manifest()), 0, false,
                   &workers_.groups.emplace_back(workers_)};
   };
   JobKinds kinds;
@@ -85,8 +88,8 @@ void SimulatedHost::reload(bool complete) {
     kind.config = config_of(job);
     kinds[job] = std::make_shared<JobKind>(kind);
   }
-  QueueConfig config{.workers = options_.keeps_order ? 1 : world_.any(1, 6)};
-  config.most_workers = config.workers * (options_.keeps_order ? 1 : world_.any(1, 2));
+  QueueConfig config{.workers = world_.keeps_order ? 1 : world_.any(1, 6)};
+  config.most_workers = config.workers * (world_.keeps_order ? 1 : world_.any(1, 2));
   has_rate_ = !complete && world_.one_in(6);
   if (has_rate_) config.start_interval = 5ms;
   dispatcher_.use_plan(config, std::move(kinds));
@@ -142,7 +145,7 @@ void SimulatedHost::take_turn() {
 
   if (drain_deadline_ != never && (!dispatcher_.holds_jobs() || now >= drain_deadline_ + 1s)) {
     workers_.stop_running_jobs();
-    if (!is_cut_off()) world_.redis.end_lease(lease_.id);
+    if (!is_cut_off()) world_.redis().end_lease(lease_.id);
     has_stopped_ = true;
     return;
   }
@@ -167,8 +170,8 @@ void SimulatedHost::send(const QueueRequest& request) {
   const Nanos there = breaks && world_.one_in(2) ? world_.up_to(1s) : any_delay();
   const auto sent = std::make_shared<SentRequest>(request, world_.planted);
   world_.after(there, [&world = world_, weak = weak_from_this(), sent, connection, back = any_delay()] {
-    world.guarantees.on_request(sent->request);
-    QueueReply reply = world.redis.carry_out(sent->request);
+    world.scenario->on_request(sent->request);
+    QueueReply reply = world.redis().carry_out(sent->request);
     if (world.planted == PlantedFault::a_held_job_goes_unreported && !reply.held.empty())
       reply.held.pop_back();
     if (world.planted == PlantedFault::busy_keys_count_as_acquired)
@@ -198,13 +201,13 @@ void SimulatedHost::beat() {
   later(options_.lease_length / 5, [this] { beat(); });
   if (is_cut_off()) return;
   const bool had_lease = world_.now() < lease_.deadline;
-  if (!world_.redis.renew(lease_.id, options_.lease_length, false)) {
+  if (!world_.redis().renew(lease_.id, options_.lease_length, false)) {
     lease_.id = cat("lease", ++world_.leases);
-    world_.redis.renew(lease_.id, options_.lease_length, true);
+    world_.redis().renew(lease_.id, options_.lease_length, true);
   }
   lease_.deadline = world_.now() + options_.lease_length * 9 / 10;
   if (!had_lease) wake();
-  world_.redis.reap_expired(lease_.id);
+  world_.redis().reap_expired(lease_.id);
 }
 
 void SimulatedHost::enforce_lease() {
@@ -215,10 +218,11 @@ void SimulatedHost::enforce_lease() {
 void SimulatedHost::check_progress() {
   const Instant now = world_.now();
   const bool could_work = now >= frozen_until_ && dispatcher_.is_serving(now) && !dispatcher_.is_draining() &&
-                          !dispatcher_.holds_jobs() && !has_rate_ && !world_.redis.paused &&
-                          !world_.redis.waiting.empty();
+                          !dispatcher_.holds_jobs() && !has_rate_ && world_.redis().has_jobs_to_start();
   idle_since_ = could_work ? std::min(idle_since_, now) : never;
-  require(idle_since_ == never || now < idle_since_ + 2s, "an idle host takes jobs that wait");
+  // Long enough for a slow reply.
+  const Nanos patience = world_.has_slow_network ? 2s : 200ms;
+  require(idle_since_ == never || now < idle_since_ + patience, "an idle host takes jobs that wait");
 }
 
 }  // namespace jobdock::simulation

@@ -14,7 +14,6 @@ class SimulatedHost : public std::enable_shared_from_this<SimulatedHost> {
   struct Options {
     Millis lease_length;
     Nanos distance;  // to Redis, one way, at most
-    bool keeps_order = false;
   };
 
   // Call start() next. Destroying it is a crash.

@@ -38,9 +38,10 @@ void SimulatedWorkers::start_next(const AssignmentPtr& assignment) {
       world_.now() < host_.lease.deadline || world_.planted == PlantedFault::workers_ignore_the_lease;
   if (waiting.empty() || !has_lease) return stop(*assignment);
   const bool is_batch = waiting.front().kind->config.batch.has_value();
+  world_.scenario->on_call(1);
   do {
     HeldJob& job = waiting.front();
-    world_.guarantees.on_start(job.record, assignment->lease, job.token);
+    world_.scenario->on_start(job.record, assignment->lease, job.token);
     job.started = world_.now();
     transfer(waiting, waiting.begin(), assignment->running);
   } while (is_batch && !waiting.empty());
@@ -65,8 +66,9 @@ void SimulatedWorkers::end_running(const AssignmentPtr& assignment) {
     job.run_time = world_.now() - job.started;
     const Outcome::Kind kind = job.outcome->kind;
     const bool is_void = job.on_canary && (kind == Outcome::Kind::retry || kind == Outcome::Kind::fail);
-    world_.guarantees.on_end(job.record, is_void ? std::nullopt : std::optional(kind));
+    world_.scenario->on_end(job.record, is_void ? std::nullopt : std::optional(kind));
   }
+  world_.scenario->on_call(-1);
   assignment->ended.splice(assignment->ended.end(), assignment->running);
   start_next(assignment);
 }
@@ -79,7 +81,8 @@ void SimulatedWorkers::look_at_slow_job(const AssignmentPtr& assignment) {
 }
 
 void SimulatedWorkers::stop(Assignment& assignment) {
-  for (const HeldJob& job : assignment.running) world_.guarantees.on_end(job.record, std::nullopt);
+  if (!assignment.running.empty()) world_.scenario->on_call(-1);
+  for (const HeldJob& job : assignment.running) world_.scenario->on_end(job.record, std::nullopt);
   assignment.waiting.splice(assignment.waiting.begin(), assignment.running);
   if (!std::exchange(assignment.is_over, true)) host_.wake();
 }
@@ -113,7 +116,15 @@ HeldJobs SimulatedWorkers::take_back() {
   for (const AssignmentPtr& assignment : assignments_) {
     if (!assignment->is_over) jobs.splice(jobs.end(), assignment->waiting);
   }
+  for (HeldJob& job : jobs) --job.assignments;
   return jobs;
+}
+
+void SimulatedWorkers::cancel(std::span<const Token> tokens) {
+  for (const AssignmentPtr& assignment : assignments_) {
+    for (HeldJob& job : assignment->running)
+      job.is_cancelled |= std::ranges::binary_search(tokens, job.token);
+  }
 }
 
 }  // namespace jobdock::simulation

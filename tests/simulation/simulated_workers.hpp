@@ -46,6 +46,7 @@ class SimulatedWorkers final : public Workers {
   int busy() const override { return static_cast<int>(assignments_.size()); }
   void list_tokens(std::vector<Token>& tokens) const override;
   HeldJobs take_back() override;
+  void cancel(std::span<const Token> tokens) override;
   void kill_busy(std::string_view /*reason*/) override { stop_running_jobs(); }
 
  private:

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "config/address.hpp"
 #include "simulation/world.hpp"
 
 namespace jobdock::simulation {
@@ -14,6 +15,9 @@ struct Result {
   std::string violation;  // empty if every guarantee held
 };
 
-Result simulate(uint32_t seed, PlantedFault planted = PlantedFault::none);
+// Without a `server` the queue has no rules, and Redis is a model. With one, which is emptied first, the seed
+// also chooses rules, and the real scripts apply them.
+Result simulate(uint32_t seed, PlantedFault planted = PlantedFault::none,
+                const ServerAddress* server = nullptr);
 
 }  // namespace jobdock::simulation

@@ -1,12 +1,13 @@
-// What the parts of one simulated run share: its time, its chance, its Redis and its checks.
+// What the parts of one simulated run share: its time, its chance and its scenario.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <random>
 
+#include <memory>
 #include "model/counters.hpp"
-#include "simulation/guarantees.hpp"
+#include "simulation/scenario.hpp"
 #include "system/log.hpp"
 
 namespace jobdock::simulation {
@@ -22,6 +23,15 @@ enum class PlantedFault {
   jobs_go_back_in_reverse,
   busy_keys_count_as_acquired,
   notifications_are_dropped,
+  // These are in the scripts.
+  a_retry_gives_up_its_place,
+  a_failure_blocks_nothing,
+  keys_ignore_their_concurrency,
+  keys_ignore_their_rate,
+  hosts_ignore_each_others_calls,
+  cancelled_jobs_stay_in_lists,
+  reaping_forgets_keys,
+  keys_wake_no_host,
 };
 
 class World {
@@ -37,7 +47,7 @@ class World {
   Event advance() {
     auto next = events_.extract(events_.begin());
     now_ = next.key();
-    redis.now_ms = std::chrono::floor<Millis>(now_.time_since_epoch()).count();
+    redis().now_ms = std::chrono::floor<Millis>(now_.time_since_epoch()).count();
     return std::move(next.mapped());
   }
 
@@ -46,12 +56,16 @@ class World {
   bool one_in(int count) { return count > 0 && any(1, count) == 1; }
   Nanos up_to(Nanos time) { return time * any(1, 1000) / 1000; }
 
+  SimulatedRedis& redis() const { return scenario->redis(); }
+
   const PlantedFault planted;
   const Log& log;
   Counters counters;
-  ModelRedis redis;
-  Guarantees guarantees{redis};
-  int fault_rarity = 0;  // one request or run in so many meets a fault; with 0, none does
+  std::unique_ptr<Scenario> scenario;
+  std::function<void()> notify_hosts;
+  bool keeps_order = false;       // there is one worker, and no lease is lost
+  int fault_rarity = 0;           // one request or run in so many meets a fault; with 0, none does
+  bool has_slow_network = false;  // or has had one
   int leases = 0;
 
  private:

@@ -75,7 +75,7 @@ TEST_F(ShopDemo, PlaysEverySceneAndBalancesItsBooks) {
   EXPECT_THAT(exit.out, HasSubstr("The dashboard is at http://127.0.0.1:"));
   EXPECT_THAT(exit.out, HasSubstr("The ERP has answered 0."));
   EXPECT_THAT(exit.out, ContainsRegex("push_erp +1[.]1[.]0"));
-  EXPECT_THAT(exit.out, ContainsRegex("orders at the ERP +629  ok"));
+  EXPECT_THAT(exit.out, ContainsRegex("orders at the ERP +660  ok"));
   EXPECT_TRUE(is_empty(temporary.path()));
 }
 
@@ -84,7 +84,7 @@ TEST_F(ShopDemo, FailsIfTheBooksAreOff) {
   const Exit exit = run(demo(), 4min);
 
   EXPECT_EQ(exit.code, 1) << exit;
-  EXPECT_THAT(exit.out, ContainsRegex("orders in the statistics +9  WRONG: expected 629"));
+  EXPECT_THAT(exit.out, ContainsRegex("orders in the statistics +9  WRONG: expected 660"));
   EXPECT_THAT(exit.out, Not(HasSubstr("Nothing was lost")));
 }
 

@@ -43,7 +43,7 @@ RC_GTEST_PROP(RecordFieldsProperty, ComeBackAsTheyWentBesideAnyData, ()) {
 class FormatLevel : public WithRedis {
  protected:
   FormatLevel() {
-    add_field(fields, FieldTag::key, "order 7");
+    add_field(fields, FieldTag::group, "order 7");
     add_field(fields, static_cast<FieldTag>(200), "of a later release");
   }
 

@@ -315,9 +315,10 @@ TEST(Ids, AreDistinctAndOfTheirStatedForm) {
 
 TEST(KeyTemplate, FillsInFieldsOfTheData) {
   const KeyTemplate key("order:{id}:{kind}!");
-  EXPECT_EQ(key.fill(R"({"kind":"\u8ba2","id":7})"), "order:7:订!");
-  EXPECT_EQ(key.fill(R"({"id":"7","kind":"订"})"), "order:7:订!");
-  EXPECT_EQ(key.fill(R"({"id":18446744073709551617,"kind":true})"), "order:18446744073709551617:true!");
+  EXPECT_EQ(key.fill(R"({"kind":"\u8ba2","id":7})", "its key"), "order:7:订!");
+  EXPECT_EQ(key.fill(R"({"id":"7","kind":"订"})", "its key"), "order:7:订!");
+  EXPECT_EQ(key.fill(R"({"id":18446744073709551617,"kind":true})", "its key"),
+            "order:18446744073709551617:true!");
 }
 
 TEST(KeyTemplate, RefusesWhatWouldGiveManyJobsOneKey) {
@@ -325,7 +326,8 @@ TEST(KeyTemplate, RefusesWhatWouldGiveManyJobsOneKey) {
     EXPECT_THROW(KeyTemplate{text}, BadInput) << text;
   }
   for (const char* data : {"{}", "[7]", "7", R"({"id":null})", R"({"id":""})", R"({"id":[]})"}) {
-    EXPECT_TRUE(mentions(thrown<BadInput>([&] { KeyTemplate("order:{id}").fill(data); }), {"\"id\""}))
+    EXPECT_TRUE(
+        mentions(thrown<BadInput>([&] { KeyTemplate("order:{id}").fill(data, "its key"); }), {"\"id\""}))
         << data;
   }
 }

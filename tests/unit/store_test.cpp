@@ -264,22 +264,22 @@ TEST_F(Store, KeepsAParkedJobForAHostThatCanRunIt) {
 }
 
 TEST_F(Store, HoldsAKeyOnlyWhileItsJobIsHeld) {
-  enqueue(numbers(4));
+  enqueue(numbers(6));
   const Token of_a = claim(a, 1).first_token;
-  const Token of_b = claim(b, 3).first_token;
+  const Token of_b = claim(b, 5).first_token;
   EXPECT_THAT(a.acquire_keys({{of_a, "k"}, {of_a, "k"}}),
               ElementsAre(KeyState::acquired, KeyState::acquired));
   EXPECT_THAT(b.acquire_keys({{of_b, "k"}}), ElementsAre(KeyState::busy));
 
   let_run_out(a);
   reap_as(b);
-  EXPECT_THAT(b.acquire_keys({{of_b, "k"}, {of_b + 1, "k"}}),
+  EXPECT_THAT(b.acquire_keys({{of_b + 1, "k"}, {of_b + 2, "k"}}),
               ElementsAre(KeyState::acquired, KeyState::busy));
-  acknowledge(b, {{.kind = Kind::discarded, .token = of_b, .key = "k"}});
-  EXPECT_THAT(b.acquire_keys({{of_b + 1, "k"}}), ElementsAre(KeyState::acquired));
+  acknowledge(b, {{.kind = Kind::discarded, .token = of_b + 1, .key = "k"}});
+  EXPECT_THAT(b.acquire_keys({{of_b + 3, "k"}}), ElementsAre(KeyState::acquired));
 
-  acknowledge(b, {{.token = of_b + 1, .key = "k", .keep_key = 1h}});
-  EXPECT_THAT(b.acquire_keys({{of_b + 2, "k"}, {of_b + 2, "k"}}),
+  acknowledge(b, {{.token = of_b + 3, .key = "k", .keep_key = 1h}});
+  EXPECT_THAT(b.acquire_keys({{of_b + 4, "k"}, {of_b + 4, "k"}}),
               ElementsAre(KeyState::kept, KeyState::kept));
   EXPECT_EQ(figures().done, 2);
 }

@@ -92,6 +92,10 @@ class RunningRelease : public testing::Test {
   RunningRelease() {
     site.jobdock({"queue", "pause", "aside"});
     producers_.emplace_back(Command{.arguments = {built_on_release("producer"), site.redis().url()}});
+    // The same program, after the library has been upgraded under it.
+    producers_.emplace_back(
+        Command{.arguments = {built_on_release("producer"), site.redis().url()},
+                .environment = {{"LD_PRELOAD", build_folder() / "lib/libjobdock-client.so"}}});
     for (const char* way : {"inbox", "outbox"}) producers_.emplace_back(php(way));
     load_.emplace(ways_in(), 1);
     sending_ = std::async(std::launch::async, [this] {
@@ -221,13 +225,17 @@ TEST_F(RunningRelease, KeepsNewFormatsOutUntilItsHostsAreGoneAndItsProducersGoOn
     const std::string name = "(pid " + std::to_string(site.host(index).pid()) + ")";
     EXPECT_TRUE(
         mentions(runner::thrown<runner::BadInput>([&] { runner::raise_format_level(redis); }), {name}));
+    EXPECT_TRUE(
+        exits(run(site.with_config({today, "emit", "Single", "{}", "--priority", "high"})), 2, {name}));
     site.stop_host(index);
     site.replace_host(index, today);
     site.wait_until_ready();
   }
-  runner::raise_format_level(redis);
   const fs::path release = site.setup().program;
   site.use_program(today);
+  write_file(site.setup().etc() / "events.d/rules.json",
+             read_file(source_folder() / "tests/chaos/rules.json"));
+  site.jobdock({"reload"});
 
   const json routes = site.redis().call({"HGETALL", "{jobdock}:routes"});
   const TempFolder other;

@@ -20,14 +20,30 @@ const node = (kind, name, ...details) =>
   h("div.node", { role: "group", "aria-label": kind }, h("strong", {}, name), h("div.muted", {}, ...details));
 
 /** @type {(listener: Api.Listener) => string} */
-function conditions({ job, when_text: when, sample, delay_ms: delayMs }) {
+function conditions({
+  job,
+  when_text: when,
+  unless_text: unless,
+  sample,
+  delay_ms: delayMs,
+  priority,
+  debounce,
+  cancel_on: cancelOn,
+}) {
   const share = `for ${sample.rest ? "all but " : ""}${sample.percent}% by ${sample.by || "id"}`;
-  const tests = Object.entries(when).map(([field, values]) => `${field} is ${values.join(" or ")}`);
+  const tests = (/** @type {Record<string, string[]>} */ fields) =>
+    Object.entries(fields)
+      .map(([field, values]) => `${field} is ${values.join(" or ")}`)
+      .join(" and ");
   return [
     job,
-    tests.length > 0 && `if ${tests.join(" and ")}`,
+    tests(when) && `if ${tests(when)}`,
+    tests(unless) && `unless ${tests(unless)}`,
     (sample.percent < 100 || sample.rest) && share,
     delayMs > 0 && `after ${duration(delayMs)}`,
+    debounce && `once ${debounce.key} has been quiet for ${duration(debounce.wait_ms)}`,
+    priority !== "normal" && `${priority} priority`,
+    cancelOn.length > 0 && `cancelled by ${cancelOn.map(({ event }) => event).join(" or ")}`,
   ]
     .filter(Boolean)
     .join(", ");

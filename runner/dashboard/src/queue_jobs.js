@@ -77,6 +77,7 @@ export class JobList {
           " ",
           job.parked && badge("No handler", "bad"),
           !latest.jobs.some(({ id }) => id === job.id) && badge("Moved on"),
+          job.key && h("div.muted", {}, `key ${job.key}`),
           job.host && h("div.muted", {}, `on ${job.host}`),
         ],
       ],

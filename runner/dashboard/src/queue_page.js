@@ -4,8 +4,9 @@ import { address } from "./address.js";
 import { h } from "./dom.js";
 import { count, duration, percent, plural, rate } from "./format.js";
 import { History, legend, metrics } from "./history.js";
-import { badge, card, empty, figure, heading, link, step, table } from "./parts.js";
+import { badge, callout, card, empty, figure, heading, link, step, table } from "./parts.js";
 import { JobList } from "./queue_jobs.js";
+import { keysCard } from "./queue_keys.js";
 import { alertList, flowFigures, queueBadges, stallWarning } from "./queue_state.js";
 
 /** @import {Action} from "./actions.js" */
@@ -27,6 +28,13 @@ const resume = ({ name }) => ({
   style: ".primary",
   doing: "Resuming",
   perform: (post) => post(`${pathOf(name)}/resume`).then(() => `Resumed ${name}.`),
+});
+
+/** @type {(queue: Api.Queue) => Action} */
+const closeBreaker = ({ name }) => ({
+  label: "Close the breaker",
+  doing: "Closing",
+  perform: (post) => post(`${pathOf(name)}/resume`).then(() => `Closed the breaker of ${name}.`),
 });
 
 /** @type {(queue: Api.Queue, hosts: Api.Host[]) => Action} */
@@ -102,22 +110,33 @@ export function queuePage(visit) {
       const queue = queues.find((each) => each.name === name);
       const flow = rates.queues.find((each) => each.name === name);
       if (!queue || !flow) return () => empty("This queue has been removed", link("Back to the overview", "overview"));
+      /** @type {Api.Key[]} */
+      const keys = queue.keys > 0 ? await read(`${pathOf(name)}/keys`, { limit: 10 }) : [];
       const serving = hosts.filter((host) => Object.hasOwn(host.queues, name));
       return () => [
         heading(
           [name, queueBadges(queue)],
           step("Failed jobs", address("failed", { queue: name })),
           actionButton(visit, scale(queue, serving)),
+          queue.breaker === "open" && !queue.paused && actionButton(visit, closeBreaker(queue)),
           actionButton(visit, queue.paused ? resume(queue) : pause(queue)),
         ),
         alertList(alerts.incidents.filter((incident) => incident.queue === name)),
         serving.map(stallWarning),
+        queue.breaker === "open" &&
+          callout(
+            "bad",
+            h("strong", {}, "The breaker is open: "),
+            "too many attempts have failed in a row. One job tries after each pause, and the others wait until that succeeds.",
+          ),
         h(
           "dl.figures.card.totals",
           {},
           flowFigures(flow),
           figure("Workers", [count(queue.workers), queue.scaled_to !== null && badge("Set by hand", "warn")]),
+          queue.concurrency !== null && figure("At once", `${count(queue.concurrency)} at most`),
         ),
+        keysCard(visit, queue, keys),
         card(
           "History",
           h("span.aside", {}, history.spanTabs()),

@@ -1,7 +1,7 @@
 // How a queue is doing: its figures, its badges, and the alerts about it.
 import { address } from "./address.js";
 import { h } from "./dom.js";
-import { compact, count, duration, percent, rate } from "./format.js";
+import { compact, count, duration, percent, plural, rate } from "./format.js";
 import { badge, callout, failureTone, figure, when } from "./parts.js";
 
 /** @import {Child, View} from "./dom.js" */
@@ -9,6 +9,8 @@ import { badge, callout, failureTone, figure, when } from "./parts.js";
 /** @type {(queue: Api.Queue) => Child} */
 export const queueBadges = (queue) => [
   queue.paused && badge("Paused", "warn"),
+  queue.breaker === "open" && badge("Breaker open", "bad"),
+  queue.blocked_keys > 0 && badge(plural(queue.blocked_keys, "blocked key"), "bad"),
   queue.workers === 0 && badge("No host", "bad"),
 ];
 

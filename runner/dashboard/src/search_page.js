@@ -1,4 +1,5 @@
 // What became of an event id or a trace id, in words.
+import { actionButton } from "./actions.js";
 import { address, positiveNumber } from "./address.js";
 import { h } from "./dom.js";
 import { capitalized, duration, moment, plural } from "./format.js";
@@ -27,9 +28,22 @@ const fewEvents = 5;
 /** @type {Record<string, import("./parts.js").Tone>} */
 const tones = { done: "good", failed: "bad", discarded: "warn", delayed: "warn" };
 
+/** @type {Record<string, (key: string) => string>} */
+const rules = {
+  key: (key) => `An earlier job of key ${key} has not ended.`,
+  key_rate: (key) => `Key ${key} has used up its rate.`,
+  failed_job: (key) => `A failed job blocks key ${key}, until it is retried or forgotten.`,
+  concurrency: () => "Its queue runs as many jobs as it may.",
+  breaker: () => "Its queue's breaker is open.",
+  rate: () => "Its queue has used up its rate.",
+  debounce: () => "A later event would take its place.",
+  idempotency_key: () => "Another job holds its idempotency key.",
+};
+
 /** @type {(status: Api.Status, listener: Api.Listener | undefined, state: State) => string} */
 function obstacle(status, listener, { queues, plugins }) {
   if (status.paused) return " Its queue is paused.";
+  if (status.waits_for) return ` ${rules[status.waits_for](status.key ?? "")}`;
   if (queues.find(({ name }) => name === status.queue)?.workers === 0) return " No host serves its queue.";
   if (!listener || plugins.some(({ jobs }) => jobs.includes(listener.job))) return "";
   return ` No plugin provides ${listener.job}.`;
@@ -64,6 +78,34 @@ function explanation(status, listener, state) {
 /** @type {(status: Api.Status) => View} */
 const stateBadge = ({ state, row_gone: gone }) => (gone ? badge("Forgotten") : badge(capitalized(state), tones[state]));
 
+/** @type {(status: Api.Status) => boolean} */
+const isOpen = ({ state }) => ["waiting", "delayed", "running"].includes(state);
+
+/** @type {(event: Api.FoundEvent, status: Api.Status) => import("./actions.js").Action} */
+const cancel = ({ event, id }, { name }) => ({
+  label: "Cancel…",
+  question: {
+    title: `Cancel ${name} of ${event} ${id}`,
+    verb: "Cancel the job",
+    danger: true,
+    content: h("p", {}, "It will not start. If it is running, its handler is told, and it will not be retried."),
+  },
+  doing: "Cancelling",
+  async perform(post) {
+    /** @type {Api.Cancelled} */
+    const { listeners } = await post(`events/${encodeURIComponent(event)}/${encodeURIComponent(id)}/cancel`, {
+      listener: name,
+    });
+    if (listeners[name] === "discarded") return `Cancelled ${name}.`;
+    if (listeners[name] === "claimed")
+      return [`A host has ${name}. Its handler is told, and may still finish.`, "warn"];
+    return [
+      listeners[name] === "ended" ? `${name} had ended already.` : `${name} cannot be found, and will still run.`,
+      "warn",
+    ];
+  },
+});
+
 /** @type {(visit: Visit, event: Api.FoundEvent, state: State) => View} */
 function eventCard(visit, event, state) {
   const bound = state.bindings.events.find(({ name }) => name === event.event);
@@ -92,6 +134,7 @@ function eventCard(visit, event, state) {
         (status) => [
           explanation(status, listenerOf(status), state),
           " ",
+          isOpen(status) && actionButton(visit, cancel(event, status)),
           status.row !== null && link("Open the failed job", "row", { id: status.row }),
           status.detail &&
             storedText(visit, `${name} ${status.name}`, status.detail, status.state === "done" ? "" : ".error"),

@@ -48,6 +48,7 @@ bool ClaimFilter::read(HeldJobs& jobs) {
   HeldJob& job = jobs.front();
   try {
     job.record = decode_record(job.bytes);
+
     return true;
   } catch (const WireError& error) {
     Failure failure =
@@ -77,7 +78,7 @@ bool ClaimFilter::choose_handler(HeldJobs& jobs) {
 // A reload refuses such a pair, but a job can outlive its listener, and a start refuses nothing.
 bool ClaimFilter::allow_shadow(HeldJobs& jobs) {
   const HeldJob& job = jobs.front();
-  if (job.target().version->manifest.handlers[job.target().handler].supports_shadow) return true;
+  if (job.target().supports_shadow) return true;
   acks_.add(jobs, ack_for_unrunnable(job.record, "its handler does not declare supports_shadow",
                                      {job.kind->config, context_.queue}));
   return false;
@@ -92,9 +93,11 @@ bool ClaimFilter::check_runnable(HeldJobs& jobs) {
   if (job.record.recoveries >= recoveries_to_fail) {
     error = cat("it was recovered from a dead host ", job.record.recoveries,
                 " times, and may be what kills them");
+  } else if (const auto refusal = find_field(job.record.fields, FieldTag::refusal)) {
+    error = *refusal;
   } else if (config.idempotency) {
     try {
-      job.idempotency_key = config.idempotency->key.fill(job.record.data);
+      job.idempotency_key = config.idempotency->key.fill(job.record.data, "its idempotency key");
       job.scoped_key = scoped_key_of(job.record, config.idempotency->per_job, job.idempotency_key);
       job.key_ttl = config.idempotency->ttl;
     } catch (const BadInput& cause) {
@@ -115,7 +118,7 @@ std::vector<KeyRequest> ClaimFilter::key_requests() const {
   return requests;
 }
 
-HeldJobs ClaimFilter::apply_keys(std::span<const KeyState> states, int64_t now_ms) {
+HeldJobs ClaimFilter::apply_keys(std::span<const KeyState> states) {
   HeldJobs jobs = take_all();
   HeldJobs acquired;
   Log::Lines lines(context_.log);
@@ -125,7 +128,8 @@ HeldJobs ClaimFilter::apply_keys(std::span<const KeyState> states, int64_t now_m
     if (state == KeyState::acquired) {
       transfer(jobs, jobs.begin(), acquired);
     } else if (state == KeyState::busy) {
-      acks_.add(jobs, ack_for_busy_key(job.record, now_ms));
+      log_job(lines, Severity::debug, "job waits for its idempotency key", context_.queue, job.record);
+      jobs.pop_front();
     } else {
       log_job(lines, Severity::info, "job done", context_.queue, job.record, {{"duplicate", 1}});
       jobs.pop_front();

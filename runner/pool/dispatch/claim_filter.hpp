@@ -24,7 +24,7 @@ class ClaimFilter {
   // The jobs that stay here; the keys to ask for; and, given the answers, those of the jobs that may run.
   size_t size() const { return awaiting_keys_.size(); }
   std::vector<KeyRequest> key_requests() const;
-  HeldJobs apply_keys(std::span<const KeyState> states, int64_t now_ms);
+  HeldJobs apply_keys(std::span<const KeyState> states);
   HeldJobs take_all() { return std::exchange(awaiting_keys_, {}); }
 
  private:

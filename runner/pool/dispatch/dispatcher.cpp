@@ -48,6 +48,13 @@ void Dispatcher::refresh_handlers(Instant now) {
 void Dispatcher::keep_ready(HeldJobs jobs, Instant now) {
   if (jobs.empty() || awaits_lost_jobs_) return;
   if (is_draining()) return acks_.give_back(std::move(jobs));
+  // Redis discards those.
+  HeldJobs cancelled;
+  for (auto job = jobs.begin(); !cancelled_.empty() && job != jobs.end();) {
+    if (const auto current = job++; std::ranges::binary_search(cancelled_, current->token))
+      transfer(jobs, current, cancelled);
+  }
+  acks_.give_back(std::move(cancelled));
   refresh_handlers(now);
   ready_.add(filter_.choose_handlers(std::move(jobs)), now);
 }
@@ -59,7 +66,10 @@ void Dispatcher::receive(QueueReply& reply, Instant now) {
   autoscaler_.fix_at(std::min(claim.workers, max_workers));
   if (awaits_lost_jobs_) return;
 
-  HeldJobs with_keys = reply.keys.empty() ? HeldJobs() : filter_.apply_keys(reply.keys, claim.now_ms);
+  allowance_.on_reply(claim.calls);
+  outcomes_.report_to_breaker(claim.one_by_one);
+  HeldJobs with_keys = reply.keys.empty() ? HeldJobs() : filter_.apply_keys(reply.keys);
+  cancel(std::move(reply.cancelled), now);
   // None may overtake the older jobs that are about to go back.
   if (is_draining() || acks_.gives_back()) {
     acks_.give_back(std::move(with_keys));
@@ -71,6 +81,15 @@ void Dispatcher::receive(QueueReply& reply, Instant now) {
   HeldJobs runnable = filter_.filter(std::move(claimed));
   if (!runnable.empty()) last_due_ms_ = runnable.back().record.due_ms;
   ready_.add(std::move(runnable), now);
+}
+
+void Dispatcher::cancel(std::vector<Token> tokens, Instant now) {
+  std::ranges::sort(tokens);
+  if (std::exchange(cancelled_, tokens) == tokens || tokens.empty()) return;
+  HeldJobs unstarted = workers_.take_back();
+  workers_.cancel(tokens);
+  unstarted.splice(unstarted.end(), ready_.take_all());
+  keep_ready(std::move(unstarted), now);
 }
 
 // Nobody knows what the last request before an outage did. All that Redis holds for us goes back, but for the
@@ -93,6 +112,7 @@ void Dispatcher::reconcile(const std::vector<Token>& held) {
 // Other hosts have the jobs by now, or soon will.
 void Dispatcher::abandon_lease() {
   fetcher_.forget_lease();
+  allowance_.on_lease_lost();
   ready_.take_all();
   filter_.take_all();
   workers_.kill_busy("the lease was lost");
@@ -137,7 +157,8 @@ void Dispatcher::assign(Instant now) {
   if (!may_start_jobs(now)) return;
   ready_.assign({.free_workers = free_workers(),
                  .in_order = autoscaler_.workers() == 1,
-                 .more_coming = fetcher_.has_jobs(now) || filter_.size() > 0},
+                 .more_coming = fetcher_.has_jobs(now) || filter_.size() > 0,
+                 .one_by_one = fetcher_.is_one_by_one()},
                 now);
   if (free_workers() == 0) acks_.give_back(ready_.take_stale(now));
 }
@@ -147,17 +168,21 @@ std::optional<QueueRequest> Dispatcher::next_request(Instant now) {
   if (!fetcher_.is_open() || fetcher_.is_asking()) return std::nullopt;
   if (acks_.gives_back()) acks_.give_back(filter_.take_all());
   const size_t wanted = jobs_wanted(now);
+  const int calls = calls_needed();
   freed_a_worker_ = false;
-  const bool has_work = !acks_.empty() || filter_.size() > 0 || (wanted > 0 && fetcher_.has_jobs(now));
+  const bool has_work = !acks_.empty() || filter_.size() > 0 || (wanted > 0 && fetcher_.has_jobs(now)) ||
+                        allowance_.must_ask(calls);
   if (!has_work && !fetcher_.must_check(now)) return std::nullopt;
 
   // Keys and jobs are asked for only behind all acks, which may free a key or give older jobs back.
   AckList acks = acks_.send();
   const bool is_last = acks_.has_sent_all();
-  QueueRequest request = fetcher_.exchange({.count = is_last ? wanted : 0,
-                                            .start_interval = config_->start_interval,
-                                            .runnable = handlers_.runnable()},
-                                           now);
+  QueueRequest request =
+      fetcher_.exchange({.count = is_last ? wanted : 0,
+                         .start_interval = config_->start_interval,
+                         .runnable = handlers_.runnable(),
+                         .calls = {allowance_.ask(calls), calls, jobs_per_call(), jobs_for_batches()}},
+                        now);
   request.acks = std::move(acks);
   if (is_last) request.keys = filter_.key_requests();
   return request;
@@ -167,20 +192,34 @@ std::optional<QueueRequest> Dispatcher::next_request(Instant now) {
 // reply after next are also claimed: none, if a few workers run slow jobs and Redis is near.
 size_t Dispatcher::jobs_wanted(Instant now) const {
   if (!may_start_jobs(now) || ready_.is_full()) return 0;
-  size_t enough = free_workers();
-  if (config_->start_interval == Nanos(0)) {
+  size_t enough = idle_workers();
+  if (config_->start_interval == Nanos(0) && !fetcher_.is_one_by_one()) {
     const RunTimeEstimate& estimate = outcomes_.estimate();
     const Nanos trips = fetcher_.round_trip() * (filter_.size() > 0 ? 3 : 2);
     const size_t ahead = freed_a_worker_ ? estimate.throughput(autoscaler_.workers(), trips) : 0;
     enough = std::min(enough * estimate.assignment_size() + ahead, max_assigned_jobs);
   }
-  const size_t for_batches = ready_.missing() - std::min(ready_.missing(), filter_.size());
-  return std::min(std::max(enough - std::min(enough, claimed_jobs()), for_batches), max_claim_jobs);
+  return std::min(std::max(enough - std::min(enough, claimed_jobs()), jobs_for_batches()), max_claim_jobs);
+}
+
+size_t Dispatcher::jobs_for_batches() const {
+  return ready_.missing() - std::min(ready_.missing(), filter_.size());
+}
+
+size_t Dispatcher::jobs_per_call() const {
+  const bool is_single = config_->start_interval != Nanos(0) || fetcher_.is_one_by_one();
+  return is_single ? 1 : outcomes_.estimate().assignment_size();
+}
+
+int Dispatcher::calls_needed() const {
+  const size_t for_claimed =
+      ready_.missing() > 0 ? 1 : (claimed_jobs() + jobs_per_call() - 1) / jobs_per_call();
+  return workers_.busy() + std::min(static_cast<int>(for_claimed), idle_workers());
 }
 
 void Dispatcher::autoscale(Instant now) {
   const int before = autoscaler_.workers();
-  const bool lacks_workers = may_start_jobs(now) && free_workers() == 0;
+  const bool lacks_workers = may_start_jobs(now) && idle_workers() == 0;
   const int64_t ready =
       static_cast<int64_t>(claimed_jobs()) + (fetcher_.has_jobs(now) ? fetcher_.waiting() : 0);
   // Other hosts may have taken what was waiting, of which Redis sends no notification.

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "pool/dispatch/autoscaler.hpp"
+#include "pool/dispatch/call_allowance.hpp"
 #include "pool/dispatch/claim_filter.hpp"
 #include "pool/dispatch/fetcher.hpp"
 #include "pool/dispatch/outcomes.hpp"
@@ -56,13 +57,19 @@ class Dispatcher {
   bool may_start_jobs(Instant now) const {
     return is_serving(now) && !is_draining() && !fetcher_.is_paused();
   }
-  int free_workers() const { return std::max(0, autoscaler_.workers() - workers_.busy()); }
+  int idle_workers() const { return std::max(0, autoscaler_.workers() - workers_.busy()); }
+  // Those of them that the queue's `concurrency` lets start a job.
+  int free_workers() const { return std::max(0, allowance_.limit(autoscaler_.workers()) - workers_.busy()); }
+  size_t jobs_for_batches() const;
+  size_t jobs_per_call() const;
+  int calls_needed() const;
   size_t claimed_jobs() const { return ready_.size() + filter_.size(); }
   size_t jobs_wanted(Instant now) const;
 
   void refresh_handlers(Instant now);
   void keep_ready(HeldJobs jobs, Instant now);
   void receive(QueueReply& reply, Instant now);
+  void cancel(std::vector<Token> tokens, Instant now);
   void reconcile(const std::vector<Token>& held);
   void abandon_lease();
 
@@ -79,8 +86,10 @@ class Dispatcher {
   ReadyJobs ready_;
   Outcomes outcomes_;
   Autoscaler autoscaler_;
+  CallAllowance allowance_;
 
   std::optional<QueueConfig> config_;
+  std::vector<Token> cancelled_;   // sorted, as of the last reply
   int64_t last_due_ms_ = 0;        // of the job that was claimed last
   bool freed_a_worker_ = false;    // since the last request
   bool awaits_lost_jobs_ = false;  // workers or a request still have jobs of a lease that is lost

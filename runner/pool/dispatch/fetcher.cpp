@@ -63,6 +63,7 @@ HeldJobs Fetcher::on_exchanged(Claim& claim, bool is_subscribed, Instant now) {
   exchanged_at_ = now;
   exchanged_at_ms_ = claim.now_ms;
   paused_ = claim.paused;
+  one_by_one_ = claim.one_by_one;
   waiting_ = claim.waiting;
   exhausted_ = claim.exhausted;
   const Millis longest = is_subscribed ? safety_interval : poll_interval;
@@ -71,7 +72,7 @@ HeldJobs Fetcher::on_exchanged(Claim& claim, bool is_subscribed, Instant now) {
 
   HeldJobs claimed;
   for (Token token = first_token_; std::string & bytes : claim.records)
-    claimed.emplace_back(token++, std::move(bytes));
+    claimed.emplace_back(token++, std::move(bytes)).is_trial = claim.is_trial;
   return claimed;
 }
 

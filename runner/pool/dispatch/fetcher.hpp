@@ -56,6 +56,7 @@ class Fetcher {
   // As of the last exchange.
   int64_t waiting() const { return waiting_; }
   bool is_paused() const { return paused_; }
+  bool is_one_by_one() const { return one_by_one_; }
   int64_t time_ms(Instant now) const;  // by Redis's clock
   // Of the quickest exchanges lately: Redis's distance, and not its load.
   Nanos round_trip() const { return round_trip_.value_or(Nanos(0)); }
@@ -78,6 +79,7 @@ class Fetcher {
   std::optional<Nanos> round_trip_;
 
   bool paused_ = false;
+  bool one_by_one_ = false;
   bool exhausted_ = false;
   int64_t waiting_ = 0;
   Instant next_check_;

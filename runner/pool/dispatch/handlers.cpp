@@ -54,7 +54,9 @@ bool Handlers::choose(HeldJob& job) {
   // Parking a job would lose its local state.
   const bool has_active =
       is_at_least(job.has_local_state() ? Health::slow_to_start : Health::available, kind.active);
-  const bool has_canary = is_at_least(Health::available, kind.canary) && !job.failed_on_canary;
+  // A canary's attempt says nothing to a breaker.
+  const bool needs_active = job.failed_on_canary || (job.is_trial && kind.active);
+  const bool has_canary = is_at_least(Health::available, kind.canary) && !needs_active;
   if (job.kind == found->second && (job.on_canary ? has_canary : has_active)) return true;
 
   job.kind = found->second;

@@ -56,7 +56,8 @@ struct Target {
   enum class Health : uint8_t { failing, slow_to_start, available };
 
   VersionPtr version;
-  size_t handler = 0;
+  size_t handler = 0;  // its place among a worker's handlers
+  bool supports_shadow = false;
   WorkerGroup* group = nullptr;  // valid while the plan is the current one
   Health health = Health::failing;
 };
@@ -97,6 +98,9 @@ struct HeldJob {
   bool failed_on_canary = false;
   bool alone = false;      // it runs in a process of its own
   size_t batch_limit = 0;  // set once its batch was split
+  int assignments = 0;     // but for those that were taken back before it started
+  bool is_trial = false;   // of an open breaker
+  bool is_cancelled = false;
 
   // Of its last run.
   std::optional<Outcome> outcome;

@@ -6,6 +6,7 @@
 #include "model/ids.hpp"
 #include "model/message.hpp"
 #include "model/text.hpp"
+#include "store/job_fields.hpp"
 
 namespace jobdock::runner {
 namespace {
@@ -20,23 +21,19 @@ Ack logged(Ack ack, std::string_view message, Severity severity = Severity::info
   return ack;
 }
 
-Ack put_off(Record job, Millis delay) {
-  job.first_due_ms = first_due_ms(job);
-  return {.kind = Ack::Kind::later, .delay = delay, .payload = encode_body(job)};
-}
-
 Ack run_again(Record job, int attempts, const Outcome& outcome, const AttemptContext& attempt) {
   const Millis delay = outcome.delay.value_or(attempt.config.backoff.after(job.attempts + 1, attempt.chance));
   job.attempts = attempts;
   std::string error = clip(outcome.text, max_error_bytes);
   // An on_failure job needs the error that it answers on every attempt.
   if (!job.compensates) job.error = error;
-  Ack ack = put_off(job, delay);
-  ack.detail = std::move(error);
-  return ack;
+  job.first_due_ms = first_due_ms(job);
+  return {.kind = Ack::Kind::later, .delay = delay, .payload = encode_body(job), .detail = error};
 }
 
-std::string compensation(const Record& job, const std::string& name, std::string_view error) {
+std::string compensation(const Record& job, const JobConfig::OnFailure& on_failure, std::string_view error) {
+  ScannedData data(job.data);
+  const std::string fields = job_fields({.queue = &on_failure.rules}, data);
   const std::string id = compensation_id(job.id);
   return encode_body({.compensates = true,
                       .error = error,
@@ -44,8 +41,9 @@ std::string compensation(const Record& job, const std::string& name, std::string
                       .event_id = job.event_id,
                       .listener = job.listener,
                       .id = id,
-                      .job = name,
+                      .job = on_failure.job,
                       .trace_id = job.trace_id,
+                      .fields = fields,
                       .data = job.data});
 }
 
@@ -75,7 +73,9 @@ Ack fail(const Record& job, int attempts, std::string_view error, const AttemptC
   Ack ack{.kind = Ack::Kind::failed, .payload = encode_body(failure), .detail = failure.error};
   if (failure.compensated) {
     ack.follow_up_queue = on_failure->queue;
-    ack.follow_up = compensation(job, on_failure->job, failure.error);
+    ack.follow_up = compensation(job, *on_failure, failure.error);
+  } else {
+    ack.marker = marker_of(failure);
   }
   return logged(std::move(ack), "job failed", Severity::error);
 }
@@ -100,7 +100,7 @@ Ack decide(const Record& job, Outcome outcome, const AttemptContext& attempt) {
       if (attempts >= config.tries) break;
       return logged(run_again(job, attempts, outcome, attempt), "job retried", Severity::warn);
     case Outcome::Kind::postpone:
-      if (Millis(attempt.now_ms - first_due_ms(job)) < config.max_age) {
+      if (attempt.is_trial || Millis(attempt.now_ms - first_due_ms(job)) < config.max_age) {
         return logged(run_again(job, job.attempts, outcome, attempt), "job postponed");
       }
       outcome.text =
@@ -114,19 +114,20 @@ Ack decide(const Record& job, Outcome outcome, const AttemptContext& attempt) {
 }  // namespace
 
 Ack ack_for_attempt(const Record& job, Outcome outcome, const AttemptContext& attempt) {
+  const bool asked_again = outcome.kind == Outcome::Kind::retry || outcome.kind == Outcome::Kind::postpone;
+  if (asked_again && attempt.is_cancelled) {
+    outcome = {Outcome::Kind::discard, "it was cancelled"};
+  } else if (asked_again && attempt.is_trial) {
+    outcome.kind = Outcome::Kind::postpone;
+  }
   Ack ack = decide(job, std::move(outcome), attempt);
   ack.ran = true;
+  ack.asked_again = asked_again;
   return ack;
 }
 
 Ack ack_for_unrunnable(const Record& job, std::string_view error, const AttemptContext& attempt) {
   return fail(job, job.attempts, error, attempt);
-}
-
-// The longer it has waited, the less often it asks.
-Ack ack_for_busy_key(const Record& job, int64_t now_ms) {
-  const Millis delay = std::clamp(Millis(now_ms - first_due_ms(job)) / 4, Millis(20), Millis(2000));
-  return logged(put_off(job, delay), "job waits for its idempotency key", Severity::debug);
 }
 
 }  // namespace jobdock::runner

@@ -16,14 +16,15 @@ struct AttemptContext {
   const JobConfig& config;
   std::string_view queue;
   std::string_view plugin_version;
-  int64_t now_ms = 0;  // Redis's
-  double chance = 0;   // from 0 to 1, for jitter
+  int64_t now_ms = 0;     // Redis's
+  double chance = 0;      // from 0 to 1, for jitter
+  bool is_trial = false;  // of an open breaker, which costs the job no attempt
+  bool is_cancelled = false;
 };
 
 Ack ack_for_attempt(const Record& job, Outcome outcome, const AttemptContext& attempt);
 
-// These two are for a job that did not run.
+// For a job that did not run.
 Ack ack_for_unrunnable(const Record& job, std::string_view error, const AttemptContext& attempt);
-Ack ack_for_busy_key(const Record& job, int64_t now_ms);
 
 }  // namespace jobdock::runner

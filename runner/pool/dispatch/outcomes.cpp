@@ -51,12 +51,15 @@ bool Outcomes::runs_again(HeldJob& job) {
 Ack Outcomes::decide(HeldJob& job, Instant now, int64_t now_ms) {
   const Outcome::Kind outcome = job.outcome->kind;
   const double chance = outcome == Outcome::Kind::done ? 0 : std::uniform_real_distribution()(random_);
-  Ack ack = ack_for_attempt(
-      job.record, std::move(*job.outcome),
-      {job.kind->config, context_.queue, job.target().version->manifest.version, now_ms, chance});
+  Ack ack = ack_for_attempt(job.record, std::move(*job.outcome),
+                            {job.kind->config, context_.queue, job.target().version->manifest.version, now_ms,
+                             chance, job.is_trial && !job.record.shadow, job.is_cancelled});
+  ack.counts = reports_to_breaker_ && !job.record.shadow && !(job.on_canary && job.kind->active);
   const Nanos wait_time = std::clamp(Millis(now_ms - job.record.due_ms), Millis(0), max_duration) -
                           (now - std::min(job.started, now));
-  counter_of(job.record).count(result_of(ack.kind, outcome), std::max(wait_time, Nanos(0)), job.run_time);
+  counter_of(job.record)
+      .count(result_of(ack.kind, job.is_trial ? Outcome::Kind::postpone : outcome),
+             std::max(wait_time, Nanos(0)), job.run_time);
   return ack;
 }
 

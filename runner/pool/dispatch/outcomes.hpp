@@ -19,6 +19,9 @@ class Outcomes {
   // Moves each ended job to the pending acks, or to the unfinished ones. `now_ms` is by Redis's clock.
   void conclude(WorkerReport& report, Instant now, int64_t now_ms);
 
+  // While the queue may have a breaker. It costs each job a longer ack.
+  void report_to_breaker(bool wanted) { reports_to_breaker_ = wanted; }
+
   // Over all jobs of the queue.
   const RunTimeEstimate& estimate() const { return estimate_; }
 
@@ -38,6 +41,7 @@ class Outcomes {
   std::minstd_rand random_;
   std::vector<Counter> counters_;
   size_t last_counter_ = 0;
+  bool reports_to_breaker_ = false;
 };
 
 }  // namespace jobdock::runner

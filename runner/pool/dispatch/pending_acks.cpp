@@ -9,6 +9,7 @@ namespace jobdock::runner {
 void PendingAcks::add(HeldJobs& from, Ack ack) {
   HeldJob& job = from.front();
   ack.token = job.token;
+  ack.has_started = job.assignments > 0;
   if (job.token >= first_sure_token_) ack.record = &job.record;  // the list's node stays where it is
   ack.key = std::move(job.scoped_key);
   if (ack.kind == Ack::Kind::done) ack.keep_key = job.key_ttl;

@@ -83,7 +83,8 @@ bool ReadyJobs::is_batch_ready(HeldJobs::iterator first, const Conditions& condi
 // Leaves `first` at the first job that was passed over, or else after the assignment.
 HeldJobs ReadyJobs::take_assignment(HeldJobs::iterator& first, const Conditions& conditions) {
   const bool is_batch = first->kind->config.batch.has_value();
-  const size_t limit = is_batch || first->alone ? batch_limit(*first) : max_assigned_jobs;
+  const size_t limit =
+      is_batch || first->alone || conditions.one_by_one ? batch_limit(*first) : max_assigned_jobs;
   HeldJobs taken;
   Nanos time{0};
   size_t bytes = 0;
@@ -96,6 +97,7 @@ HeldJobs ReadyJobs::take_assignment(HeldJobs::iterator& first, const Conditions&
     time += job->kind->estimate.mean();
     if (!is_batch && !taken.empty() && time > RunTimeEstimate::assignment_time) break;
     bytes += job->bytes.size();
+    ++job->assignments;
     if (job == first) ++first;
     transfer(jobs_, job++, taken);
   }

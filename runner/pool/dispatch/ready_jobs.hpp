@@ -13,6 +13,7 @@ class ReadyJobs {
     int free_workers = 0;
     bool in_order = false;     // no job starts before an earlier one
     bool more_coming = false;  // a claim is about to add jobs, which may fill a batch
+    bool one_by_one = false;   // an assignment is one job, or one batch
   };
 
   // Each job must have its handler from the current plan.

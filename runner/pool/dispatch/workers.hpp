@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
 #include "pool/dispatch/held_job.hpp"
 
 namespace jobdock::runner {
@@ -38,6 +39,8 @@ class Workers {
   virtual void list_tokens(std::vector<Token>& tokens) const = 0;
   // Returns the jobs that were assigned, and have not started.
   virtual HeldJobs take_back() = 0;
+  // Marks those of the jobs that they have as cancelled, and tells their handlers. `tokens` is sorted.
+  virtual void cancel(std::span<const Token> tokens) = 0;
   // Their jobs come back unfinished, each with a log line that gives the reason.
   virtual void kill_busy(std::string_view reason) = 0;
 

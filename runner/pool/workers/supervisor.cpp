@@ -21,7 +21,7 @@ void Supervisor::prepare(PoolPlan plan, Instant now) {
     if (deployed.stands_by) continue;
     bool is_needed = is_in_use(name);
     for (const Bindings::Use& use : bindings.uses)
-      is_needed |= use.queue == context_.queue && deployed.provides(use.job);
+      is_needed |= use.queue == context_.queue && deployed.provides(bindings.handler_of(use.job));
     for (const VersionPtr& version : deployed.serving()) {
       PluginWorkers& group = group_for(version, next_plan_);
       if (is_needed) group.spawn_soon(now);
@@ -81,13 +81,16 @@ JobKinds Supervisor::commit() {
   for (PluginWorkers* group : serving_) {
     const VersionPtr& version = group->spec().version;
     const DeployedPlugin& deployed = plan_.plugins.at(version->name);
-    for (size_t handler = 0; const std::string& job : version->jobs()) {
+    const std::vector<JobHandler> handlers = version->handlers(*plan_.bindings);
+    for (size_t at = 0; at < handlers.size(); ++at) {
+      const auto& [job, handler] = handlers[at];
       std::shared_ptr<JobKind>& kind = kinds[job];
       if (!kind)
         kind = std::make_shared<JobKind>(
             JobKind{.config = plan_.bindings->job(job), .canary_percent = deployed.percent});
-      if (!version->manifest.handlers[handler].takes_batch) kind->config.batch.reset();
-      (version == deployed.canary ? kind->canary : kind->active) = Target{version, handler++, group};
+      if (!handler->takes_batch) kind->config.batch.reset();
+      (version == deployed.canary ? kind->canary : kind->active) =
+          Target{version, at, handler->supports_shadow, group};
     }
   }
   return kinds;
@@ -148,6 +151,14 @@ HeldJobs Supervisor::take_back() {
     });
   }
   return std::move(report.unfinished);
+}
+
+void Supervisor::cancel(std::span<const Token> tokens) {
+  for (PluginWorkers& group : groups_) {
+    group.each_process([&](SupervisedProcess& process) {
+      for (WorkerSlot& slot : process.slots()) slot.cancel(tokens);
+    });
+  }
 }
 
 void Supervisor::kill_busy(std::string_view reason) {

@@ -39,6 +39,7 @@ class Supervisor final : public Workers {
   int busy() const override;
   void list_tokens(std::vector<Token>& tokens) const override;
   HeldJobs take_back() override;
+  void cancel(std::span<const Token> tokens) override;
   void kill_busy(std::string_view reason) override;
 
  private:

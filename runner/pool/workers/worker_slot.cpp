@@ -34,7 +34,7 @@ void WorkerSlot::assign(HeldJobs jobs, Instant now) {
   shared_.cancelled_job = 0;
   first_ = 0;
   busy_ = true;
-  announced_ = cancelled_ = false;
+  announced_ = timed_out_ = false;
   assigned_at_ = now;
   next_look_ = now + first_look;
   socket_.send(encode(frame));
@@ -45,14 +45,14 @@ void WorkerSlot::prepare_wait(Poller& poller) const {
   poller.add(socket_.fd(), socket_.has_unsent());
   if (more_to_read_) poller.wake_by(Instant());
   // Rounded, so that one turn looks at many workers.
-  if (!cancelled_ || !is_overdue(Clock::now())) poller.wake_by(std::chrono::ceil<Millis>(next_look_));
+  if (!timed_out_ || !is_overdue(Clock::now())) poller.wake_by(std::chrono::ceil<Millis>(next_look_));
 }
 
 void WorkerSlot::update(const Poller& poller, Instant now, WorkerReport& returned) {
   if (!busy_ || !(more_to_read_ || now >= next_look_ || poller.ready(socket_.fd()))) return;
   socket_.flush();
   collect(returned);
-  if (busy_ && !cancelled_ && now >= next_look_) look_at_slow_job(now, returned);
+  if (busy_ && !timed_out_ && now >= next_look_) look_at_slow_job(now, returned);
 }
 
 // The states are read first: a job's reports are sent before its state is set, so they are then all there.
@@ -77,7 +77,7 @@ bool WorkerSlot::read_reports(WorkerReport& returned) {
         break;
       case Report::Kind::outcome:
         job_at(report.job).outcome = std::move(report.outcome);
-        job_at(report.job).was_signalled = report.was_signalled && !cancelled_;
+        job_at(report.job).was_signalled = report.was_signalled && !timed_out_;
         break;
       case Report::Kind::count:
       case Report::Kind::timing: add_to_metrics(report, lines); break;
@@ -117,7 +117,7 @@ void WorkerSlot::end_jobs_before(size_t end, WorkerReport& returned) {
     const Nanos time = shared_job.ended.load(std::memory_order_relaxed) - job.started;
     job.run_time = std::clamp<Nanos>(time, Nanos(0), std::chrono::days(1));
     // A handler that finished its work after all is believed; one that gave up has used an attempt.
-    if (cancelled_ &&
+    if (timed_out_ &&
         (job.outcome->kind == Outcome::Kind::retry || job.outcome->kind == Outcome::Kind::postpone)) {
       job.outcome = {Outcome::Kind::retry, cat(timeout_error(), ": ", job.outcome->text), job.outcome->delay};
     }
@@ -129,11 +129,21 @@ void WorkerSlot::take_back(WorkerReport& returned) {
   take_back_from(first_, returned);
 }
 
+// Those that had not started were taken back, so only the last can still run. A batch is told only if all of
+// its jobs are cancelled.
+void WorkerSlot::cancel(std::span<const Token> tokens) {
+  for (HeldJob& job : jobs_) job.is_cancelled |= std::ranges::binary_search(tokens, job.token);
+  if (jobs_.empty()) return;
+  if (as_batch_ ? std::ranges::all_of(jobs_, &HeldJob::is_cancelled) : jobs_.back().is_cancelled)
+    shared_.cancelled_job = as_batch_ ? 1 : static_cast<uint32_t>(assigned_.size());
+}
+
 // From the end, since the worker starts them from the front and stops at the first that is gone.
 void WorkerSlot::take_back_from(size_t first, WorkerReport& returned) {
   while (!as_batch_ && !jobs_.empty() && assigned_.size() > first) {
     if (!shared_.jobs[assigned_.size() - 1].leave_assigned(SharedJob::taken_back)) return;
     assigned_.pop_back();
+    --jobs_.back().assignments;
     transfer(jobs_, std::prev(jobs_.end()), returned.unfinished);
   }
 }
@@ -165,7 +175,7 @@ void WorkerSlot::look_at_slow_job(Instant now, WorkerReport& returned) {
     return;
   }
   shared_.cancelled_job = static_cast<uint32_t>(current + 1);
-  cancelled_ = true;
+  timed_out_ = true;
   next_look_ = now + cancel_grace;
 }
 
@@ -202,7 +212,7 @@ void WorkerSlot::release_jobs(Blame blame, const std::string& cause, WorkerRepor
   returned.freed_a_worker |= std::exchange(busy_, false);
   assigned_.clear();
   first_ = 0;
-  cancelled_ = more_to_read_ = false;
+  timed_out_ = more_to_read_ = false;
 }
 
 // Halving ends with the job at fault in a batch of its own, where it is charged.

@@ -28,9 +28,11 @@ class WorkerSlot {
   void update(const Poller& poller, Instant now, WorkerReport& returned);
   // Of all jobs that have not started.
   void take_back(WorkerReport& returned);
+  // `tokens` is sorted.
+  void cancel(std::span<const Token> tokens);
 
   // Whether a job has passed its timeout, and then its time to return.
-  bool is_overdue(Instant now) const { return cancelled_ && now >= next_look_; }
+  bool is_overdue(Instant now) const { return timed_out_ && now >= next_look_; }
   // These are for a slot whose process has ended, in this order.
   void read_remaining_reports(WorkerReport& returned);
   bool was_running() const { return !jobs_.empty() && state(first_) == SharedJob::running; }
@@ -66,7 +68,7 @@ class WorkerSlot {
   Instant next_look_ = never;
   Millis timeout_{0};
   bool announced_ = false;
-  bool cancelled_ = false;
+  bool timed_out_ = false;
 };
 
 }  // namespace jobdock::runner

@@ -39,7 +39,9 @@ end
 local function queue_growth(queue)
   local waiting, waiting_bytes = list_size(key('waiting', queue))
   local delayed, delayed_bytes = delayed_size(queue)
-  return growth('queue ' .. queue, waiting + delayed, waiting_bytes + delayed_bytes)
+  local keyed = redis.call('HMGET', key('queue', queue), 'keyed', 'keyed_bytes')
+  return growth('queue ' .. queue, waiting + delayed + (keyed[1] or 0),
+    waiting_bytes + delayed_bytes + (keyed[2] or 0))
 end
 
 local targets, is_target = {}, {}
@@ -98,7 +100,8 @@ for queue, wait in pairs(waits) do
 end
 
 for queue in pairs(is_target) do
-  if not waits[queue] and is_long(key('waiting', queue)) then
+  local keyed_bytes = tonumber(redis.call('HGET', key('queue', queue), 'keyed_bytes') or 0)
+  if not waits[queue] and (keyed_bytes > SLACK_BYTES or is_long(key('waiting', queue))) then
     table.insert(congested, queue)
     if redis.call('HSETNX', full_key, 'congested ' .. queue, 1) == 1 then
       table.insert(newly_congested, queue)

@@ -4,6 +4,7 @@
 local queue, field, value = ARGV[1], ARGV[2], ARGV[3]
 if value == '0' then
   redis.call('HDEL', key('queue', queue), field)
+  if field == 'paused' then use('breaker').close(queue) end
 else
   redis.call('HSET', key('queue', queue), field, value)
 end

@@ -1,8 +1,10 @@
 -- Queues the jobs of many messages in one step.
 -- ARGV: the bodies; entries (store/enqueue.cpp); revision of the routes that were used, or ''; how many
---   entries of the inbox were read, and their digest; a bookmark's name or '', its value, its next.
--- Returns 'stale' or 'moved', having changed nothing, or the repeats: for each entry that queued nothing, its
---   index, and 'i' if its event id came before or 'm' if its marker did.
+--   entries of the inbox were read, and their digest; a bookmark's name or '', its value, its next; '1' if a
+--   rule of level 2 is used.
+-- Returns 'stale' or 'moved', or {'', the hosts that are too old}, having changed nothing; or {the repeats}:
+--   for each entry that queued nothing, its index, and 'i' if its event id came before or 'm' if its marker
+--   did.
 --
 -- With no ARGV, it queues the next part that commit_parts.lua has accepted, and leaves the repeats for its
 -- sender. It then returns the id of that part's submission, or nil if there is no part.
@@ -11,7 +13,9 @@ local committed_key = prefix .. 'committed'
 local bodies, first_index, submission = ARGV, 0, nil
 local entries, revision, inbox_count, inbox_digest, bookmark, from, to
 if #ARGV > 0 then
-  entries, revision, inbox_count, inbox_digest, bookmark, from, to = unpack(ARGV, #ARGV - 6)
+  entries, revision, inbox_count, inbox_digest, bookmark, from, to = unpack(ARGV, #ARGV - 7)
+  local older = ARGV[#ARGV] == '1' and use('level').raise()
+  if older and #older > 0 then return {'', older} end
   if revision ~= '' and (redis.call('HGET', routes_key, 'revision') or revision) ~= revision then
     return 'stale'
   end
@@ -45,17 +49,37 @@ end
 -- Each queue's jobs are pushed at the end, in one call.
 local waiting, issued, due_now = {}, {}, stamp(now, 0)
 
+-- These return whether they leave the jobs' status to the caller. `wait` is from now, in ms.
 local function add(queue, wait, first, last, data)
   if wait > 0 then
     -- Rounded up, so that no job runs early.
     local due, records = stamp(now + wait + 1, 0), {}
     for body = first, last do records[body + 1 - first] = due .. bodies[body] .. data end
-    return delay(queue, records)
+    delay(queue, records)
+    return false
   end
   local records = waiting[queue] or {}
   local offset = #records + 1 - first
   for body = first, last do records[offset + body] = due_now .. bodies[body] .. data end
   waiting[queue] = records
+  return true
+end
+
+local function add_with_fields(queue, wait, body, data, status)
+  local record = due_now .. bodies[body] .. data
+  local job = use('fields').of(record)
+  -- A job that is due has joined, though no host has moved it yet. An ordered one follows it there.
+  local is_ordered = job.order ~= '-' and wait == 0
+  if is_ordered and redis.call('ZCOUNT', key('delayed', queue), '-inf', digits(now)) > 0 then
+    delay(queue, {record})
+    return false
+  elseif job.debounce then
+    use('debounce').add(queue, bodies[body] .. data, wait)
+    -- The job that it replaces may have had the same status.
+    if status then redis.call('PERSIST', status) end
+    return false
+  end
+  return (wait > 0 or not use('rules').join(queue, record)) and add(queue, wait, body, body, data)
 end
 
 local function last_ticket(queue)
@@ -66,9 +90,9 @@ end
 -- One table serves all entries, since to grow a new one costs as much as a command.
 local at, index, body, states = 1, first_index, 1, {}
 while at <= #entries do
-  local count, marker, event, id, dedupe, track, revived, failure, skipped_count, job_count, shares_data
-  count, marker, event, id, dedupe, track, revived, failure, skipped_count, job_count, shares_data, at =
-    struct.unpack('<I4Bc0Bc0Bc0I6I6BI4c0I2I2B', entries, at)
+  local count, marker, event, id, dedupe, track, revived, failure, cancels, skipped_count, job_count,
+    shares_data, rest = struct.unpack('<I4Bc0Bc0Bc0I6I6BI4c0I2I2I2B', entries, at)
+  at = rest
   -- Data that an event's jobs share comes once, before their bodies, which lack it.
   local data = shares_data == 1 and bodies[body] or ''
   body = body + shares_data
@@ -80,16 +104,24 @@ while at <= #entries do
     push_failure(failure)
     redis.call('HINCRBY', intake_key, 'failed', 1)
   end
+  for _ = 1, cancels do
+    local label
+    label, at = struct.unpack('<I2c0', entries, at)
+    if new then use('cancelling').cancel_labelled(label, 'it was cancelled by ' .. event) end
+  end
   if status then redis.call(revived == 1 and 'PERSIST' or 'DEL', status) end
   for i = 1, skipped_count do
     states[2 * i - 1], at = struct.unpack('<Bc0', entries, at)
     states[2 * i] = struct.pack(STATUS, SKIPPED, 0, 0, 0, '')
   end
   for _ = 1, job_count do
-    local queue, wait, listener
-    queue, wait, listener, at = struct.unpack('<Bc0I6Bc0', entries, at)
-    if new then add(queue, wait, body, body + count - 1, data) end
-    if status and wait == 0 then
+    local queue, wait, from_time, listener, is_ruled
+    queue, wait, from_time, listener, is_ruled, at = struct.unpack('<Bc0I6I6Bc0B', entries, at)
+    if from_time > 0 then wait = math.max(0, from_time + wait - now) end
+    if new and revived == 1 then use('rules').revive(queue, due_now .. bodies[body], marker) end
+    local has_ticket = new and is_ruled == 0 and add(queue, wait, body, body + count - 1, data)
+      or new and is_ruled == 1 and add_with_fields(queue, wait, body, data, status)
+    if status and has_ticket then
       states[used + 1] = listener
       states[used + 2] = struct.pack(STATUS, WAITING, 0, last_ticket(queue), #queue, queue)
       used = used + 2

@@ -1,11 +1,29 @@
 -- All that a host does with a queue under its lease, in one step. exchange/ has the three parts.
--- ARGV: lease, epoch, queue; the three lists of acknowledge; the list of acquire_keys; the four of claim.
--- Returns nil if the lease is lost, or {the result of acquire_keys, that of claim}.
+-- ARGV: lease, epoch, queue; the three lists of acknowledge; the list of acquire_keys; the request of claim.
+-- Returns nil if the lease is lost, or {the result of acquire_keys, that of claim, the cancelled jobs'
+--   tokens}.
 
 local lease, epoch, queue = ARGV[1], ARGV[2], ARGV[3]
 if not is_current(lease, epoch, queue) then return false end
 
-local held = held_key(lease, queue)
-acknowledge(queue, held, ARGV[4], ARGV[5], ARGV[6])
-local key_states = acquire_keys(queue, held, ARGV[7])
-return {key_states, claim(queue, held, tonumber(ARGV[8]), tonumber(ARGV[9]), ARGV[10] / 1000, ARGV[11])}
+local controls = redis.call('HMGET', key('queue', queue), 'paused', 'workers', 'next_start', 'rules')
+-- A queue that has none of these pays one command for them all.
+local awaited_key = prefix .. 'awaited'
+local found = redis.call('EXISTS', key('keys', queue), key('amended', queue), key('cancelling', queue),
+  awaited_key)
+local has_waiters = found > 0 and redis.call('EXISTS', awaited_key) == 1
+local session = {
+  lease = lease,
+  queue = queue,
+  held = held_key(lease, queue),
+  controls = controls,
+  rules = controls[4] and use('queue_rules').of(queue),
+  has_waiters = has_waiters,  -- for an idempotency key, on any queue
+  is_ruled = found > (has_waiters and 1 or 0),
+  unstarted = 0,  -- jobs that leave the hash without having started
+}
+
+acknowledge(session, ARGV[4], ARGV[5], ARGV[6])
+local key_states = acquire_keys(session, ARGV[7])
+local cancelled = session.is_ruled and use('cancelling').tokens_in(queue, session.held) or ''
+return {key_states, claim(session, ARGV[8]), cancelled}

@@ -1,6 +1,7 @@
 -- ARGV: queue; 'waiting', 'delayed' or 'running'; how many jobs to pass over; the most to return.
 -- Returns {now, how many are in that state, {record, its lease or '', 1 if it is parked} for each}, in the
---   order in which they are, or were, claimed. Past MAX_BYTES it returns fewer.
+--   order in which they are, or were, claimed. Past MAX_BYTES it returns fewer, as it does for jobs that were
+--   cancelled in a list.
 
 local queue, state, skip, limit = ARGV[1], ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
 
@@ -37,11 +38,28 @@ local function add_held(lease)
   end}
 end
 
+-- Those of the longest keys and the next, key by key.
+local function add_keyed(level)
+  local keys, seen = use('keys'), {}
+  for _, name in ipairs(keys.with_jobs(queue, MAX_STEP)) do
+    local list = keys.describe(queue, name).lists[level]
+    if list and not seen[name] then add_list(list) end
+    seen[name] = true
+  end
+end
+
+local counts = redis.call('HMGET', key('queue', queue), 'keyed', 'dropped')
+local keyed, dropped, unlisted = tonumber(counts[1] or 0), tonumber(counts[2] or 0), 0
 if state == 'waiting' then
   local jobs = redis.call('SMEMBERS', key('parked', queue))
   table.sort(jobs)
   for _, job in ipairs(jobs) do add_list(pair_key('parking', queue, job), 1) end
+  local first = #places + 1
+  if keyed > 0 then add_keyed(1) end
   add_list(key('waiting', queue))
+  unlisted = keyed + places[#places].size - dropped
+  for level = 2, keyed > 0 and 3 or 0 do add_keyed(level) end
+  for i = first, #places do unlisted = unlisted - places[i].size end
   add_delayed(0, overdue)
 elseif state == 'delayed' then
   add_delayed(overdue, redis.call('ZCARD', delayed) - overdue)
@@ -58,11 +76,12 @@ for _, place in ipairs(places) do
     local records = gather(math.min(limit - #rows, place.size - start), function(offset, count)
       return place.read(start + offset, start + offset + count - 1)
     end)
-    for _, record in ipairs(records) do
-      rows[#rows + 1] = {record, place.lease or '', place.parked or 0}
-      bytes = bytes + #record
+    for _, stored in ipairs(records) do
+      local record = state ~= 'waiting' and stored or use('amendments').read(queue, stored)
+      rows[#rows + 1] = record and {record, place.lease or '', place.parked or 0} or nil
+      bytes = bytes + #stored
     end
   end
   total = total + place.size
 end
-return {now, total, rows}
+return {now, total + unlisted, rows}

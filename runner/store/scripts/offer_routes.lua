@@ -1,8 +1,9 @@
 -- Puts a host's routes in force, if their turn has come: see store/published_routes.hpp.
 -- ARGV: revision; for how many ms it stays in force without a host; '1' if it may take the place of one that
--- has had none for so long. Then, only if Redis has asked: the routes, and each schedule's bookmark and
--- times.
--- Returns the revision in force, or nil to ask for the routes.
+-- has had none for so long. Then, only if Redis has asked: the routes; '1' if they need level 2; the rules of
+-- their queues; and each schedule's bookmark and times.
+-- Returns the revision in force; nil to ask for the routes; or, if they cannot come into force, {the revision
+--   that is, what check_routes.lua returns}.
 
 local refusal = level_error()
 if refusal then return refusal end
@@ -51,6 +52,11 @@ for revision in pairs(live) do
 end
 if not ARGV[4] then return false end
 
+local conflicts = in_force and use('queue_rules').conflicts(ARGV[6]) or {}
+local older = #conflicts == 0 and ARGV[5] == '1' and use('level').raise() or {}
+if #older + #conflicts > 0 then return {in_force or '', {older, conflicts}} end
+use('queue_rules').apply(ARGV[6])
+
 -- A schedule starts now if it has new times, or a deploy adds it. Its position goes once a deploy has removed
 -- it and no host has it. Routes that only give way, or come back, leave positions alone.
 local bookmarks_key, listed = moved_key('bookmarks'), {}
@@ -59,7 +65,7 @@ local is_json, outgoing = pcall(cjson.decode, is_deploy and redis.call('HGET', r
 local function was_in_force(bookmark)
   return not is_json or (outgoing.schedules or {})[string.sub(bookmark, #'schedule ' + 1)]
 end
-for i = 5, #ARGV, 2 do
+for i = 7, #ARGV, 2 do
   local bookmark, times = ARGV[i], ARGV[i + 1]
   local sent, old_times = string.match(redis.call('HGET', bookmarks_key, bookmark) or '', '^%d+ (%d+) (.*)$')
   if old_times ~= times or not was_in_force(bookmark) then

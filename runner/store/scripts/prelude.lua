@@ -39,7 +39,7 @@ local function held_key(lease, queue)
   return prefix .. 'held:' .. lease .. ':' .. queue
 end
 
--- The level of the format that this release reads: see raise_level.lua.
+-- The level of the format that this release reads: see modules/level.lua.
 local LEVEL = 2
 
 -- For 'leases' and 'bookmarks', which move when the namespace leaves level 1.
@@ -57,13 +57,29 @@ local time = redis.call('TIME')
 local now_us = time[1] * 1000000 + time[2]
 local now = math.floor(now_us / 1000)
 
+-- Runs a file of modules/, so that a script pays only for those that it uses. store/scripts.cpp defines it
+-- for each script that calls `use` itself.
+local make_module  -- luacheck: ignore 221
+local loaded = {}
+
+local function use(name)
+  loaded[name] = loaded[name] or make_module(name)
+  return loaded[name]
+end
+
+-- Comes after every script, with its result.
+local function finish(result)
+  if loaded.key_states then loaded.key_states.finish() end
+  return result
+end
+
 -- Bounds ------------------------------------------------------------------------------------------
 
 local MAX_STEP = 250
 local MAX_BYTES = 512 * 1024
 
 -- Reads up to `limit` strings through fetch(offset, count), and stops early past MAX_BYTES. Sizes show
--- only after reading, so it reads in small steps. Also returns whether the source ran out.
+-- only after reading, so it reads in small steps. Also returns whether the source ran out, and the bytes.
 local function gather(limit, fetch)
   local items, count, bytes, step = {}, 0, 0, 1
   while count < limit and bytes < MAX_BYTES do
@@ -74,10 +90,10 @@ local function gather(limit, fetch)
       bytes = bytes + #chunk[i]
     end
     count = count + #chunk
-    if #chunk < wanted then return items, true end
+    if #chunk < wanted then return items, true, bytes end
     step = math.min(step * 8, 32, math.ceil((MAX_BYTES - bytes) * wanted / (bytes - before + 1)))
   end
-  return items, false
+  return items, false, bytes
 end
 
 local function list_head(list, limit)
@@ -142,6 +158,11 @@ local function is_tracked(record)
   return is_record(record) and string.byte(record, 9) % 2 == 1
 end
 
+-- Only such a job is subject to a rule of its own: see modules/fields.lua.
+local function has_fields(record)
+  return is_record(record) and string.byte(record, 9) % 16 >= 8
+end
+
 -- One listener's status: state, attempts, ticket, queue, and then its result or error. A delayed job has
 -- its due time for a ticket, or 0 if that is not known.
 local STATUS = '<c1I2I6Bc0'
@@ -198,6 +219,12 @@ local function end_jobs(queue, state, count, endings)
   call('HINCRBY', key('queue', queue), total, digits(count))
 end
 
+-- For a job that has not run, and that its caller takes out of its place.
+local function end_unrun(queue, state, record, detail)
+  if has_fields(record) then use('rules').forget(queue, record) end
+  end_jobs(queue, state, 1, ending_of(record, false, detail))
+end
+
 -- Moves -------------------------------------------------------------------------------------------
 
 -- Wakes the hosts that serve a queue. pcall: an ACL that forbids channels must not stop a script halfway.
@@ -236,18 +263,23 @@ local function note_if_older(queue, record, ticket)
   redis.call('ZADD', older, digits(ticket), digits(due))
 end
 
--- The caller must note each record that is due before the one ahead of it. Returns what `append` does.
 local function push(queue, records)
-  if #records == 0 then return end
-  local issued = append(queue, records)
-  note_if_older(queue, records[1], issued + 1)
-  for i = 1, #records do
-    if is_tracked(records[i]) then set_status(records[i], queue, WAITING, {ticket = issued + i}) end
+  local unkeyed = {}
+  for _, record in ipairs(records) do
+    if not (has_fields(record) and use('rules').join(queue, record)) then unkeyed[#unkeyed + 1] = record end
   end
-  return issued
+  if #unkeyed == 0 then return end
+  local issued, last_due = append(queue, unkeyed), math.huge
+  for i, record in ipairs(unkeyed) do
+    local due = due_of(record)
+    if due < last_due then note_if_older(queue, record, issued + i) end
+    last_due = due
+    if is_tracked(record) then set_status(record, queue, WAITING, {ticket = issued + i}) end
+  end
 end
 
 local function push_front(queue, record)
+  if has_fields(record) and use('keys').add(queue, record, true) then return end
   if redis.call('LPUSH', key('waiting', queue), record) == 1 then wake_hosts(queue) end
   if is_tracked(record) then
     set_status(record, queue, WAITING, {ticket = math.max(0, tickets_served(queue) + 1)})
@@ -276,6 +308,7 @@ local function delay(queue, records)
     if is_record(record) then due, flags = read('<I6xB', record, 2) end
     members[2 * i - 1], members[2 * i] = digits(due), pack('>I6', known.used + i) .. record
     if flags % 2 == 1 then tracked[#tracked + 1] = record end
+    if flags % 16 >= 8 then use('labels').note(queue, record, {counter = known.used + i}) end
   end
   known.used = known.used + #records
   if first_due < known.earliest then
@@ -313,6 +346,12 @@ local function trim_delayed(queue, count)
   trim_up_to(key('retrying', queue), now)
 end
 
+-- The jobs that records stand for, as they leave a list: see modules/amendments.lua.
+local function amend(queue, records)
+  if redis.call('EXISTS', key('amended', queue)) == 0 then return records end
+  return use('amendments').apply(queue, records)
+end
+
 local function trim_parked(queue, job, count)
   local list = pair_key('parking', queue, job)
   redis.call('LTRIM', list, count, -1)
@@ -322,6 +361,11 @@ end
 -- Hands a final failure to the archiver: see model/failure.hpp.
 local function push_failure(failure)
   redis.call('RPUSH', dead_key, struct.pack('<BI6', 1, now) .. failure)
+end
+
+-- Whether the job that `owner` names, by its token and then its hash, is still held there.
+local function is_held(owner)
+  return redis.call('HEXISTS', string.sub(owner, 7), string.sub(owner, 1, 6)) == 1
 end
 
 -- The fence. A lease counts until it is reaped; a lower epoch is a call from a broken connection that

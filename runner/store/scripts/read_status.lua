@@ -1,19 +1,60 @@
+-- Hosts publish this script for the PHP package, so its arguments and its result only ever grow.
 -- ARGV: event, id.
--- Returns {listener, state, attempts, position, result or error, queue or '', 1 if that is paused,
---   a delayed job's due time or 0} for each of the event's listeners.
+-- Returns {listener, state, attempts, position, result or error, queue or '', 1 if that is paused, a delayed
+--   job's due time or 0, the rule that it waits for or '', its key or ''} for each of the event's listeners.
 
-local fields = redis.call('HGETALL', pair_key('status', ARGV[1], ARGV[2]))
-local rows = {}
-for i = 1, #fields, 2 do
-  local state, attempts, ticket, queue, rest = struct.unpack(STATUS, fields[i + 1])
-  local position, due = 0, 0
-  if state == WAITING then position = math.max(0, ticket - tickets_served(queue) - 1) end
-  if state == DELAYED then position, due = redis.call('LLEN', key('waiting', queue)), ticket end
+local event, id = ARGV[1], ARGV[2]
+local has_labels = redis.call('EXISTS', level_key) == 1
+
+-- What holds all of a queue's jobs back.
+local function queue_obstacle(queue, next_start)
+  local rules = use('queue_rules').of(queue)
+  if rules.failures > 0 and use('breaker').phase(queue) ~= 'closed' then return 'breaker' end
+  if rules.concurrency > 0 and use('concurrency').room(queue, rules.concurrency) <= 0 then
+    return 'concurrency'
+  end
+  return tonumber(next_start or 0) > now_us and 'rate'
+end
+
+-- A job with a key has its position among that key's jobs.
+local function keyed_position(queue, job, ticket)
+  local state = use('keys').describe(queue, job.key)
+  local ahead = math.min(state.length - 1, ticket - state.served - 1)
+  local is_last = job.key == '' and job.level == use('fields').LOW
+  return ahead + (is_last and redis.call('LLEN', key('waiting', queue)) or 0)
+end
+
+local function describe(listener, status)
+  local state, attempts, ticket, queue, rest = struct.unpack(STATUS, status)
+  local controls = redis.call('HMGET', key('queue', queue), 'paused', 'next_start', 'rules')
+  local is_open = state == WAITING or state == DELAYED or state == RUNNING
+  local label = is_open and use('fields').status_label(event, id, listener)
+  local place = label and has_labels and use('labels').find(label)[1]
+  local job = place and use('fields').of(place.record) or {key = ''}
+  local position, due, waits_for = 0, 0, nil
+
+  if state == WAITING then
+    local is_keyed = place and (job.key ~= '' or job.level ~= use('fields').NORMAL)
+    position = is_keyed and keyed_position(queue, job, ticket) or ticket - tickets_served(queue) - 1
+  elseif state == DELAYED and use('waiters').is_waiting(label, ticket) then
+    waits_for = 'idempotency_key'
+  elseif state == DELAYED then
+    position, due = redis.call('LLEN', key('waiting', queue)), ticket
+    waits_for = job.debounce and not job.was_put_off and 'debounce'
+  end
   if due > 0 and due <= now then
     position = position + redis.call('ZCOUNT', key('delayed', queue), '-inf', due - 1)
     state, due = WAITING, 0
   end
-  rows[#rows + 1] = {fields[i], state, attempts, position, string.sub(fields[i + 1], rest), queue,
-    redis.call('HEXISTS', key('queue', queue), 'paused'), due}
+  -- Below 0 it is claimed, and may itself be what fills a limit.
+  if state == WAITING and position >= 0 then
+    waits_for = job.key ~= '' and use('keys').describe(queue, job.key).obstacle
+      or (controls[2] or controls[3]) and queue_obstacle(queue, controls[2])
+  end
+  return {listener, state, attempts, math.max(0, position), string.sub(status, rest), queue,
+    controls[1] and 1 or 0, due, waits_for or '', job.key}
 end
+
+local statuses, rows = redis.call('HGETALL', pair_key('status', event, id)), {}
+for i = 1, #statuses, 2 do rows[#rows + 1] = describe(statuses[i], statuses[i + 1]) end
 return rows

@@ -30,14 +30,20 @@ local records = gather(math.min(MAX_STEP, #numbers), function(offset, count)
   return redis.call('HMGET', held, unpack(tokens, offset + 1, offset + count))
 end)
 
-for _, record in ipairs(records) do
+local has_cancelled = redis.call('EXISTS', key('cancelling', queue)) == 1
+for i, record in ipairs(records) do
   if not stopping and is_record(record) then
     record = stamp(due_of(record), math.min(255, string.byte(record, 8) + 1)) .. string.sub(record, 9)
   end
-  push_front(queue, record)
+  if has_fields(record) then use('rules').leave(queue, record, true) end
+  if has_cancelled and use('cancelling').take_mark(queue, tokens[i] .. held) then
+    end_unrun(queue, DISCARDED, record, use('cancelling').REASON)
+  else
+    push_front(queue, record)
+  end
 end
 call_many('HDEL', held, tokens)
 -- A host that lives on learns at once that its running jobs are no longer its own.
-if #records > 0 then wake_hosts(queue) end
+if redis.call('HDEL', key('calls', queue), lease) + #records > 0 then wake_hosts(queue) end
 if #records == #numbers then redis.call('HDEL', key('epochs', lease), queue) end
 return {lease, queue, #records}

@@ -8,16 +8,8 @@ for _, entries in ipairs({ARGV, listed}) do
   for i = 1, #entries, 2 do configs[entries[i]] = entries[i + 1] end
 end
 
-local leases = redis.call('ZRANGE', moved_key('leases'), 0, -1)
-
-local function holds_jobs(queue)
-  local places = {key('waiting', queue), key('delayed', queue), key('parked', queue)}
-  for _, lease in ipairs(leases) do places[#places + 1] = held_key(lease, queue) end
-  return redis.call('EXISTS', unpack(places)) > 0
-end
-
 for queue, config in pairs(configs) do
-  if holds_jobs(queue) then
+  if use('queue_rules').holds_jobs(queue) then
     redis.call('HSETNX', removed_key, queue, config)
   else
     redis.call('HDEL', removed_key, queue)

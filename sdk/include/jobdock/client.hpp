@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -28,10 +29,18 @@ class Unavailable : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+enum class Priority { high, normal, low };
+
+// These two have grown since the first release. The library still has the functions that take the earlier
+// ones.
+inline namespace v2 {
+
 struct SendOptions {
   std::string id;        // of an event; generated if empty
   std::string trace_id;  // generated if empty
   std::chrono::milliseconds delay{0};
+  std::optional<std::chrono::system_clock::time_point> at = {};  // instead of a delay
+  std::optional<Priority> priority = {};                         // instead of its listeners'
 };
 
 // Either an event, or a job with its queue.
@@ -43,6 +52,8 @@ struct Message {
   SendOptions options;
 };
 
+}  // namespace v2
+
 struct Receipt {
   std::string id;
   std::string trace_id;
@@ -52,6 +63,19 @@ struct Receipt {
   // False if the message went to the inbox, for a host to route: no host has published its bindings
   // yet, or they are newer than this library. `duplicate` and `listeners` are then unknown.
   bool routed = true;
+};
+
+// What cancelling did to one listener's job.
+struct CancelledJob {
+  enum class Result {
+    discarded,  // it will not start
+    claimed,    // a host has it: its handler sees cancelled(), and it will not be retried
+    ended,      // it had ended already
+    not_found,  // a host of the first release has put it aside, and it will still run
+  };
+
+  std::string listener;
+  Result result;
 };
 
 // Writes straight to Redis, so it works while no host runs. It connects on first use, reconnects by
@@ -71,6 +95,10 @@ class Client {
 
   // Queues all of the messages, or none. About 1,000 a call is fastest.
   std::vector<Receipt> send(const std::vector<Message>& messages);
+
+  // Cancels the jobs of a tracked event: all, or that of one listener. Empty if there is no such status.
+  std::vector<CancelledJob> cancel(std::string_view event, std::string_view id,
+                                   std::string_view listener = {});
 
  private:
   struct State;

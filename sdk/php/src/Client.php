@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Jobdock;
 
 use DateTimeImmutable;
+use DateTimeInterface;
 use LogicException;
 use Redis;
 use RedisCluster;
@@ -19,6 +20,19 @@ use RedisException;
  */
 final class Client
 {
+    private const STATES = [
+        'r' => State::Running,
+        'w' => State::Waiting,
+        'l' => State::Delayed,
+        'f' => State::Failed,
+        'x' => State::Discarded,
+        'd' => State::Done,
+        'u' => State::Done,
+        's' => State::Skipped,
+    ];
+    /** An answer of status.lua. */
+    private const HAS_RULES = 0;
+
     /** @param string $namespace as in jobdock.json */
     public function __construct(
         private readonly Redis|RedisCluster $redis,
@@ -38,8 +52,10 @@ final class Client
         int|string|null $id = null,
         ?string $traceId = null,
         int|float $delaySeconds = 0,
+        ?DateTimeInterface $at = null,
+        ?Priority $priority = null,
     ): void {
-        $this->send(Message::event($event, $data, $id, $traceId, $delaySeconds));
+        $this->send(Message::event($event, $data, $id, $traceId, $delaySeconds, $at, $priority));
     }
 
     /**
@@ -54,8 +70,10 @@ final class Client
         mixed $data,
         ?string $traceId = null,
         int|float $delaySeconds = 0,
+        ?DateTimeInterface $at = null,
+        ?Priority $priority = null,
     ): void {
-        $this->send(Message::job($job, $queue, $data, $traceId, $delaySeconds));
+        $this->send(Message::job($job, $queue, $data, $traceId, $delaySeconds, $at, $priority));
     }
 
     /**
@@ -85,32 +103,92 @@ final class Client
      */
     public function status(string $event, int|string $id): ?Status
     {
-        if ($this->redis->getMode() !== Redis::ATOMIC) {
-            throw new LogicException('a status cannot be read inside multi() or pipeline(); call exec() first');
-        }
+        $this->requireAtomic('a status cannot be read');
         $script = file_get_contents(__DIR__ . '/status.lua');
         $rows = $this->call('EVAL', $script, '1', $this->key('format'), $event, (string) $id);
+        if ($rows === self::HAS_RULES) {
+            $rows = $this->runPublished('status', $event, (string) $id);
+        }
         if (!is_array($rows)) {
             throw new UnknownFormat("the namespace is stored in format $rows; upgrade the package jobdock/jobdock");
         }
         $listeners = [];
-        foreach ($rows as [$listener, $state, $attempts, $position, $duplicate, $detail, $queue, $paused, $dueMs]) {
-            $isDone = State::from($state) === State::Done;
-            $text = $detail === '' ? null : $detail;
-            $listeners[$listener] = new ListenerStatus(
-                state: State::from($state),
-                attempts: $attempts,
-                position: $position,
-                duplicate: $duplicate === 1,
-                result: $isDone ? self::decodeResult($text) : null,
-                error: $isDone ? null : $text,
-                queue: $queue === '' ? null : $queue,
-                paused: $paused === 1,
-                dueAt: $dueMs === 0 ? null : new DateTimeImmutable(sprintf('@%.3F', $dueMs / 1000)),
-            );
+        foreach ($rows as $row) {
+            $listeners[$row[0]] = self::decodeStatus(...array_slice($row, 1, 9));
         }
         ksort($listeners, SORT_STRING);
         return $listeners === [] ? null : new Status($listeners);
+    }
+
+    /**
+     * Cancels the jobs of a tracked event: all, or that of one listener.
+     *
+     * @return array<string, Cancellation> by listener; empty if status() would be null, or has no such listener
+     * @throws Unavailable also while a host of the first release runs, which could not cancel
+     */
+    public function cancel(string $event, int|string $id, ?string $listener = null): array
+    {
+        $this->requireAtomic('an event cannot be cancelled');
+        if ($listener === '') {
+            return [];
+        }
+        [$olderHosts, $rows] = $this->runPublished('cancel', $event, (string) $id, $listener ?? '');
+        if ($olderHosts !== []) {
+            throw new Unavailable('cancelling needs a newer jobdock than these hosts run: ' . join(', ', $olderHosts));
+        }
+        $results = array_map(Cancellation::from(...), array_column($rows, 1, 0));
+        ksort($results, SORT_STRING);
+        return $results;
+    }
+
+    private function requireAtomic(string $refusal): void
+    {
+        if ($this->redis->getMode() !== Redis::ATOMIC) {
+            throw new LogicException("$refusal inside multi() or pipeline(); call exec() first");
+        }
+    }
+
+    /** Runs a script that hosts leave in Redis, and that therefore knows all that they store. */
+    private function runPublished(string $name, string ...$arguments): mixed
+    {
+        $published = fn (string $field): string => $this->call('HMGET', $this->key('scripts'), $field)[0]
+            ?: throw new Unavailable("this needs a host of a newer release than the first; start one");
+        try {
+            return $this->call('EVALSHA', $published("$name:sha1"), '1', $this->key('format'), ...$arguments);
+        } catch (Unavailable $error) {
+            if (!str_contains($error->getMessage(), 'NOSCRIPT')) {
+                throw $error;
+            }
+            return $this->call('EVAL', $published($name), '1', $this->key('format'), ...$arguments);
+        }
+    }
+
+    private static function decodeStatus(
+        string $letter,
+        int $attempts,
+        int $position,
+        string $detail,
+        string $queue,
+        int $paused,
+        int $dueMs,
+        string $waitsFor = '',
+        string $key = '',
+    ): ListenerStatus {
+        $state = self::STATES[$letter];
+        $text = $detail === '' ? null : $detail;
+        return new ListenerStatus(
+            state: $state,
+            attempts: $attempts,
+            position: $position,
+            duplicate: $letter === 'u',
+            result: $state === State::Done ? self::decodeResult($text) : null,
+            error: $state === State::Done ? null : $text,
+            queue: $queue === '' ? null : $queue,
+            paused: $paused === 1,
+            dueAt: $dueMs === 0 ? null : new DateTimeImmutable(sprintf('@%.3F', $dueMs / 1000)),
+            waitsFor: $waitsFor === '' ? null : $waitsFor,
+            key: $key === '' ? null : $key,
+        );
     }
 
     /** A plugin in C may return text that is no JSON. */

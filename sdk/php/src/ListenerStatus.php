@@ -18,6 +18,8 @@ final class ListenerStatus implements JsonSerializable
      * @param ?string $queue where the job is, or ended; null if the listener got none
      * @param bool $paused that queue is paused
      * @param ?DateTimeImmutable $dueAt when a delayed job falls due, in UTC
+     * @param ?string $waitsFor the rule that holds it back, such as "key" or "breaker"
+     * @param ?string $key on a queue that has keys, until it ends
      */
     public function __construct(
         public readonly State $state,
@@ -29,6 +31,8 @@ final class ListenerStatus implements JsonSerializable
         public readonly ?string $queue = null,
         public readonly bool $paused = false,
         public readonly ?DateTimeImmutable $dueAt = null,
+        public readonly ?string $waitsFor = null,
+        public readonly ?string $key = null,
     ) {
     }
 
@@ -36,7 +40,8 @@ final class ListenerStatus implements JsonSerializable
     public function jsonSerialize(): array
     {
         $fields = get_object_vars($this);
-        unset($fields['dueAt']);
-        return $fields + ['due_at' => $this->dueAt?->format('Y-m-d\TH:i:s.vp')];
+        unset($fields['dueAt'], $fields['waitsFor'], $fields['key']);
+        return $fields + ['due_at' => $this->dueAt?->format('Y-m-d\TH:i:s.vp')]
+            + array_filter(['key' => $this->key, 'waits_for' => $this->waitsFor], is_string(...));
     }
 }

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Jobdock;
 
+use DateTimeInterface;
 use JsonException;
 
 /** An event, or a job with its queue, that keeps to jobdock's limits. */
@@ -23,7 +24,7 @@ final class Message
     public readonly array $envelope;
 
     /** @param array<string, int|string|null> $names */
-    private function __construct(array $names, mixed $data, int|float $delaySeconds)
+    private function __construct(array $names, mixed $data, int|float $delaySeconds, ?DateTimeInterface $at)
     {
         $envelope = [];
         foreach ($names as $key => $name) {
@@ -33,6 +34,9 @@ final class Message
         }
         if ($delaySeconds != 0) {
             $envelope['delay'] = self::formatDelay($delaySeconds);
+        }
+        if ($at !== null) {
+            $envelope['at'] = self::formatTime($at, $delaySeconds);
         }
         $this->envelope = $envelope;
         $this->data = self::encodeData($data);
@@ -45,8 +49,11 @@ final class Message
         int|string|null $id = null,
         ?string $traceId = null,
         int|float $delaySeconds = 0,
+        ?DateTimeInterface $at = null,
+        ?Priority $priority = null,
     ): self {
-        return new self(['event' => $event, 'id' => $id, 'trace_id' => $traceId], $data, $delaySeconds);
+        $names = ['event' => $event, 'id' => $id, 'trace_id' => $traceId, 'priority' => $priority?->value];
+        return new self($names, $data, $delaySeconds, $at);
     }
 
     /** @throws InvalidMessage */
@@ -56,8 +63,11 @@ final class Message
         mixed $data,
         ?string $traceId = null,
         int|float $delaySeconds = 0,
+        ?DateTimeInterface $at = null,
+        ?Priority $priority = null,
     ): self {
-        return new self(['job' => $job, 'queue' => $queue, 'trace_id' => $traceId], $data, $delaySeconds);
+        $names = ['job' => $job, 'queue' => $queue, 'trace_id' => $traceId, 'priority' => $priority?->value];
+        return new self($names, $data, $delaySeconds, $at);
     }
 
     /** What goes into the inbox. */
@@ -81,6 +91,17 @@ final class Message
             throw new InvalidMessage('the delay must be from 0 seconds to 3650 days');
         }
         return sprintf('%.0Fms', $seconds * 1000);
+    }
+
+    private static function formatTime(DateTimeInterface $at, int|float $delaySeconds): string
+    {
+        if ($delaySeconds != 0) {
+            throw new InvalidMessage('a message takes a time or a delay; keep one');
+        }
+        if ($at->getTimestamp() < 0 || $at->getTimestamp() > time() + self::MAX_DELAY_SECONDS) {
+            throw new InvalidMessage('the time must be after 1970, and at most 3650 days ahead');
+        }
+        return $at->format(DateTimeInterface::RFC3339_EXTENDED);
     }
 
     private static function encodeData(mixed $data): string

@@ -1,18 +1,16 @@
 #!lua flags=no-writes
--- All that this package knows of how a host stores status. It follows runner/store/scripts/read_status.lua.
+-- Reads a status as the first release stores it. With rules, the script that hosts publish knows more.
 -- KEYS: {namespace}:format. ARGV: event, id.
--- Returns {listener, state, attempts, position, 1 if a duplicate, result or error, queue or '', 1 if that is
---   paused, a delayed job's due time or 0} for each listener; or the namespace's format, if that is not the
---   one below.
+-- Returns the first eight columns of runner/store/scripts/read_status.lua; 0 to use that one; or the
+--   namespace's format, if that is not the one below.
 
 local FORMAT = '1'
-local STATES = {r = 'running', w = 'waiting', l = 'delayed', f = 'failed', x = 'discarded', d = 'done',
-  u = 'done', s = 'skipped'}
 
 local format = redis.call('GET', KEYS[1]) or FORMAT
 if format ~= FORMAT then return format end
 
 local prefix = string.sub(KEYS[1], 1, -#'format' - 1)
+if redis.call('EXISTS', prefix .. 'level', prefix .. 'scripts') == 2 then return 0 end
 local event, id = ARGV[1], ARGV[2]
 
 local time = redis.call('TIME')
@@ -35,7 +33,7 @@ for i = 1, #fields, 2 do
     ahead = ahead + redis.call('ZCOUNT', prefix .. 'delayed:' .. queue, '-inf', due - 1)
     state, due = 'w', 0
   end
-  rows[#rows + 1] = {fields[i], STATES[state], attempts, ahead, state == 'u' and 1 or 0,
-    string.sub(fields[i + 1], rest), queue, redis.call('HEXISTS', prefix .. 'queue:' .. queue, 'paused'), due}
+  rows[#rows + 1] = {fields[i], state, attempts, ahead, string.sub(fields[i + 1], rest), queue,
+    redis.call('HEXISTS', prefix .. 'queue:' .. queue, 'paused'), due}
 end
 return rows

@@ -1,15 +1,12 @@
 -- Records what became of jobs that a lease holds. store/acks.cpp encodes the lists.
 
-local function keep_key(name, keep)
-  redis.call('SET', prefix .. 'key:' .. name, DONE, 'PX', digits(keep))
-end
-
-local function close_key(name, owner, keep)
+local function close_key(session, name, token, keep)
   if keep > 0 then
-    keep_key(name, keep)
-  elseif redis.call('GET', key('key', name)) == owner then
+    redis.call('SET', prefix .. 'key:' .. name, DONE, 'PX', digits(keep))
+  elseif redis.call('GET', key('key', name)) == token .. session.held then
     redis.call('DEL', key('key', name))
   end
+  if session.has_waiters then use('waiters').note_closed(name) end
 end
 
 -- Emitted events have their job's trace id. With this, a search for the job's event finds their failures.
@@ -32,45 +29,83 @@ local function emit(queue, record, message)
   redis.call('SADD', prefix .. 'emits', struct.pack('<Bc0Bc0', #queue, queue, #cause, cause) .. event)
 end
 
+-- An ack's flags: the job has started; it asked for another attempt; and that counts for a breaker.
+local STARTED, ASKED_AGAIN, COUNTS = 1, 2, 4
+local BACK, PARKED = 'b', 'p'
+
+local function has_flag(ack, flag)
+  return ack.flags % (2 * flag) >= flag
+end
+
+local function park(queue, record, job)
+  if redis.call('RPUSH', pair_key('parking', queue, job), record) == 1 then wake_hosts(queue) end
+  redis.call('SADD', key('parked', queue), job)
+  if is_tracked(record) or has_fields(record) then use('labels').note(queue, record, {}) end
+  -- A host of the first release may run it, and would leave the label for ever.
+  local label = redis.call('EXISTS', level_key) == 0 and use('fields').of(record).status_label
+  if label then redis.call('EXPIRE', key('label', label), 30 * 24 * 3600) end
+end
+
+-- Tells the rules that a job leaves its hash. One that was cancelled is discarded, unless its handler has
+-- said that it is done or has failed.
+local function leave(session, record, ack)
+  local queue, owner = session.queue, ack.token .. session.held
+  local goes_on = ack.kind == DELAYED or ack.kind == BACK or ack.kind == PARKED
+  local is_cancelled = session.is_ruled and use('cancelling').take_mark(queue, owner)
+  if is_cancelled and (goes_on or has_flag(ack, ASKED_AGAIN)) then
+    ack.kind, ack.detail, ack.next_queue, goes_on = DISCARDED, use('cancelling').REASON, '', false
+  elseif session.rules and session.rules.failures > 0 then
+    local has_failed
+    if has_flag(ack, COUNTS) then has_failed = has_flag(ack, ASKED_AGAIN) end
+    use('breaker').note(queue, session.rules, owner, has_failed)
+  end
+  if not has_flag(ack, STARTED) then session.unstarted = session.unstarted + 1 end
+  if not has_fields(record) then return end
+  use('rules').leave(queue, record, has_flag(ack, STARTED), goes_on and ack.kind ~= BACK)
+  if not goes_on then use('rules').forget(queue, record, ack.kind == FAILED and ack.marker) end
+end
+
 -- Each of these counts only if its job is still held, so it is safe to send again.
-local function acknowledge_each(queue, held, acks)
+local function acknowledge_each(session, acks)
+  local queue, held = session.queue, session.held
   local put_off, retries, endings = 0, {}, {[DONE] = {}, [DISCARDED] = {}, [FAILED] = {}}
 
-  local function apply(kind, record, ran, wait, payload, detail)
-    if kind == FAILED then push_failure(payload) end
-    if endings[kind] then
-      table.insert(endings[kind], ending_of(record, ran == 1, detail))
-    elseif kind == DELAYED then
-      put_off = put_off + ran
-      local members = delay(queue, {stamp(now + wait + 1, 0) .. payload})
-      if ran == 1 then add_retry(retries, members, 1) end
-    elseif kind == 'b' then
+  local function apply(record, ack)
+    leave(session, record, ack)
+    if ack.kind == FAILED then push_failure(ack.payload) end
+    if endings[ack.kind] then
+      table.insert(endings[ack.kind], ending_of(record, ack.ran == 1, ack.detail))
+    elseif ack.kind == DELAYED then
+      put_off = put_off + ack.ran
+      local members = delay(queue, {stamp(now + ack.wait + 1, 0) .. ack.payload})
+      if ack.ran == 1 then add_retry(retries, members, 1) end
+    elseif ack.kind == BACK then
       push_front(queue, record)
-    elseif kind == 'p' then
-      if redis.call('RPUSH', pair_key('parking', queue, payload), record) == 1 then wake_hosts(queue) end
-      redis.call('SADD', key('parked', queue), payload)
+    elseif ack.kind == PARKED then
+      park(queue, record, ack.payload)
     end
+    if ack.next_queue ~= '' then push(ack.next_queue, {stamp(now, 0) .. ack.next_body}) end
+    if ack.key ~= '' then close_key(session, ack.key, ack.token, ack.keep) end
+    redis.call('HDEL', held, ack.token)
   end
 
-  local at = 1
+  local at, ack = 1, {}
   while at <= #acks do
-    local kind, token, ran, wait, name, keep, payload, detail, next_queue, next_body, emitted
-    kind, token, ran, wait, name, keep, payload, detail, next_queue, next_body, emitted, at =
-      struct.unpack('<c1c6BI6I2c0I6I4c0I4c0Bc0I4c0I4', acks, at)
-    local record = redis.call('HGET', held, token)
+    local emitted
+    ack.kind, ack.token, ack.ran, ack.flags, ack.wait, ack.key, ack.keep, ack.payload, ack.detail, ack.marker,
+      ack.next_queue, ack.next_body, emitted, at =
+      struct.unpack('<c1c6BBI6I2c0I6I4c0I4c0Bc0Bc0I4c0I4', acks, at)
+    local record = redis.call('HGET', held, ack.token)
     for _ = 1, emitted do
       local message
       message, at = struct.unpack('<I4c0', acks, at)
       if record then emit(queue, record, message) end
     end
     if record and emitted > 0 and is_tracked(record) then note_trace(record) end
-    if record and kind == RUNNING then
+    if record and ack.kind == RUNNING then
       set_status(record, queue, RUNNING, {ran = true})
     elseif record then
-      apply(kind, record, ran, wait, payload, detail)
-      if next_queue ~= '' then push(next_queue, {stamp(now, 0) .. next_body}) end
-      if name ~= '' then close_key(name, token .. held, keep) end
-      redis.call('HDEL', held, token)
+      apply(record, ack)
     end
   end
 
@@ -79,27 +114,34 @@ local function acknowledge_each(queue, held, acks)
   if put_off > 0 then redis.call('HINCRBY', key('queue', queue), 'put_off', put_off) end
 end
 
+local function release_keys(queue, joined)
+  local names, at = {}, 1
+  while at <= #joined do names[#names + 1], at = struct.unpack('<Bc0', joined, at) end
+  use('keys').release(queue, names, true)
+end
+
 -- The common case: jobs that are done, and of which the host is sure that they are held. It says what their
 -- records would, since to read those costs more than all the rest.
-local function acknowledge_done(queue, held, tokens, details)
+local function acknowledge_done(session, tokens, details)
   local count = 0
   for first = 1, #tokens, 6000 do
     local size = math.min(1000, (#tokens - first + 1) / 6)
     local some = {struct.unpack(string.rep('c6', size), tokens, first)}
-    count = count + redis.call('HDEL', held, unpack(some, 1, size))
+    count = count + redis.call('HDEL', session.held, unpack(some, 1, size))
   end
   if count == 0 then return end
 
-  local endings, at = struct.unpack('<I4c0', details)
+  local endings, job_keys, at = struct.unpack('<I4c0I4c0', details)
   while at <= #details do
     local name, keep
     name, keep, at = struct.unpack('<I2c0I6', details, at)
-    keep_key(name, keep)
+    close_key(session, name, nil, keep)
   end
-  end_jobs(queue, DONE, count, endings)
+  if job_keys ~= '' then release_keys(session.queue, job_keys) end
+  end_jobs(session.queue, DONE, count, endings)
 end
 
-local function acknowledge(queue, held, acks, done_tokens, done_details)
-  if acks ~= '' then acknowledge_each(queue, held, acks) end
-  acknowledge_done(queue, held, done_tokens, done_details)
+local function acknowledge(session, acks, done_tokens, done_details)
+  if acks ~= '' then acknowledge_each(session, acks) end
+  acknowledge_done(session, done_tokens, done_details)
 end

@@ -13,66 +13,150 @@ end
 
 -- A late claim may make up for 20 ms at most: enough to hold the rate, too little for a burst. And no
 -- start is more than one interval away, even if the rate was just raised.
-local function first_start(stored, interval_us)
-  local start = tonumber(stored or 0)
+local function first_start(start, interval_us)
   if start < now_us - 20000 then start = now_us - (interval_us < 20000 and 20000 or 0) end
   return math.min(start, now_us + interval_us)
 end
 
--- `interval_us` is the time between starts, or 0; `runnable` the names of the jobs that the host can run.
--- Returns {now, paused, workers or 0, whether no job is left, ms until a delayed job is due or -1,
---   microseconds until the rate allows a start, records, jobs left}.
-local function claim(queue, held, wanted, first_token, interval_us, runnable)
-  local claimed, exhausted = {}, true
+-- Of two waits, in which -1 is none.
+local function sooner(wait, other)
+  return (wait < 0 or (other >= 0 and other < wait)) and other or wait
+end
 
-  local function take(list, most)
-    local records, ran_out = list_head(list, math.min(wanted - #claimed, most))
-    local fields, count, pack = {}, #claimed, struct.pack
+-- The jobs that one claim has taken, and the means to take more.
+local function begin_claim(session, wanted, first_token)
+  local queue, waiting, bytes = session.queue, key('waiting', session.queue), 0
+  local taken = {records = {}, unkeyed = redis.call('LLEN', waiting)}
+
+  function taken.room()
+    return bytes < MAX_BYTES and wanted - #taken.records or 0
+  end
+
+  function taken.hold(records, size)
+    local fields, all, pack = {}, taken.records, struct.pack
+    local count = #all
     for i = 1, #records do
       fields[2 * i - 1], fields[2 * i] = pack('<I6', first_token + count + i - 1), records[i]
-      claimed[count + i] = records[i]
+      all[count + i] = records[i]
     end
-    call_many('HSET', held, fields)
-    exhausted = ran_out
-    return #records
+    call_many('HSET', session.held, fields)
+    taken.last_count, bytes = #records, bytes + size
   end
 
-  -- Jobs that some host could not run are older than all that wait, so they come first.
-  local function take_parked()
-    local parked, at = key('parked', queue), 1
-    if redis.call('EXISTS', parked) == 0 then return end
-    while exhausted and at <= #runnable do
-      local job
-      job, at = struct.unpack('<Bc0', runnable, at)
-      if redis.call('SISMEMBER', parked, job) == 1 then
-        trim_parked(queue, job, take(pair_key('parking', queue, job), wanted))
-      end
-    end
+  function taken.take_unkeyed(most)
+    local records, _, size = list_head(waiting, math.min(most, taken.unkeyed))
+    taken.hold(session.is_ruled and amend(queue, records) or records, size)
+    if #records > 0 then redis.call('LTRIM', waiting, #records, -1) end
+    taken.unkeyed = taken.unkeyed - #records
   end
 
-  local next_due = promote(queue)
-  local state = redis.call('HMGET', key('queue', queue), 'paused', 'workers', 'next_start')
-  local paused, next_start = state[1] ~= false, 0
+  return taken
+end
+
+-- A job with a key goes back to the front of that, whose limits hold for it too.
+local function unpark(queue, records)
+  local unkeyed = {}
+  for _, record in ipairs(amend(queue, records)) do
+    if has_fields(record) and use('fields').of(record).key ~= '' then
+      push_front(queue, record)
+    else
+      if is_tracked(record) and not has_fields(record) then use('labels').forget(record) end
+      unkeyed[#unkeyed + 1] = record
+    end
+  end
+  return unkeyed
+end
+
+-- Jobs that some host could not run are older than all that wait, so they come first. `runnable` has the
+-- names of the jobs that this host can run. Returns whether none of those is left.
+local function take_parked(queue, taken, runnable)
+  local parked, at = key('parked', queue), 1
+  if redis.call('EXISTS', parked) == 0 then return true end
+  while at <= #runnable do
+    local job
+    job, at = struct.unpack('<Bc0', runnable, at)
+    if redis.call('SISMEMBER', parked, job) == 1 then
+      local records, ran_out, size = list_head(pair_key('parking', queue, job), taken.room())
+      taken.hold(unpark(queue, records), size)
+      trim_parked(queue, job, #records)
+      if not ran_out then return false end
+    end
+  end
+  return true
+end
+
+-- Returns whether no job is left that may start.
+local function take_jobs(session, taken, runnable)
+  local has_all_parked = take_parked(session.queue, taken, runnable)
+  if session.is_ruled or loaded.keys then
+    return use('priorities').take(session.queue, taken) and has_all_parked
+  end
+  if has_all_parked and taken.unkeyed > 0 then taken.take_unkeyed(taken.room()) end
+  return has_all_parked and taken.unkeyed == 0
+end
+
+-- Applies the queue's breaker and `concurrency` to a request. Returns the most jobs that those allow.
+local function limit_by_rules(session, request, reply)
+  local rules, most = session.rules, math.huge
+  if rules.failures > 0 then
+    local phase, wait = use('breaker').phase(session.queue)
+    reply.paused, reply.next_due = reply.paused or phase == 'open', sooner(reply.next_due, wait or -1)
+    reply.is_trial, most = phase == 'due', phase == 'closed' and most or phase == 'due' and 1 or 0
+  end
+  if rules.concurrency > 0 then
+    request.room, request.own = use('concurrency').room(session.queue, rules.concurrency, session.lease)
+    local for_free_calls = (request.room - request.calls_needed) * request.jobs_per_call
+    most = math.min(most, math.max(for_free_calls, request.for_batches))
+  end
+  return most
+end
+
+local function note_in_rules(session, request, reply, count)
+  reply.is_trial = reply.is_trial and count > 0
+  if reply.is_trial then
+    use('breaker').start_trial(session.queue, struct.pack('<I6', request.first_token) .. session.held)
+  end
+  if request.room then
+    local needed = request.calls_needed + math.ceil(count / request.jobs_per_call)
+    reply.calls = math.max(request.calls_kept, math.min(request.room, needed))
+    use('concurrency').grant(session.queue, session.lease, reply.calls, request.room, request.own)
+  end
+end
+
+-- The request is a ClaimRequest, and the result a Claim: see store/queue_request.hpp.
+local function claim(session, encoded)
+  local queue, controls, rules, request = session.queue, session.controls, session.rules, {}
+  local wanted, interval_ns, runnable
+  wanted, request.first_token, interval_ns, request.calls_kept, request.calls_needed, request.jobs_per_call,
+    request.for_batches, runnable = struct.unpack('<I4I6I8I4I4I4I4I4c0', encoded)
+  local reply = {paused = controls[1] ~= false, calls = -1}
+  reply.next_due = (session.has_waiters or loaded.waiters) and use('waiters').wake() or -1
+  reply.next_due = sooner(reply.next_due, promote(queue))
+  if session.is_ruled then use('keys').end_pauses(queue) end
+
+  local interval_us, next_start = interval_ns / 1000, 0
   if interval_us > 0 then
-    next_start = first_start(state[3], interval_us)
+    next_start = first_start((controls[3] or 0) - session.unstarted * interval_us, interval_us)
     wanted = math.min(wanted, math.max(0, math.floor((now_us - next_start) / interval_us) + 1))
   end
+  local allowed = rules and limit_by_rules(session, request, reply) or math.huge
+  local taken = begin_claim(session, math.min(wanted, allowed), request.first_token)
+  local exhausted = reply.paused or take_jobs(session, taken, runnable)
+  local count, left = #taken.records, taken.unkeyed
+  if rules then note_in_rules(session, request, reply, count) end
+  -- A notification tells when a rule allows more.
+  exhausted = exhausted or allowed == 0
 
-  local waiting = key('waiting', queue)
-  local left = redis.call('LLEN', waiting)
-  if not paused then
-    take_parked()
-    if exhausted and left > 0 then
-      local count = take(waiting, left)
-      if count > 0 then redis.call('LTRIM', waiting, count, -1) end
-      left = left - count
-      exhausted = left == 0
-    end
-  end
-  if interval_us > 0 and (#claimed > 0 or next_start > now_us) then
-    next_start = next_start + #claimed * interval_us
+  if interval_us > 0 and (count + session.unstarted > 0 or next_start > now_us) then
+    next_start = next_start + count * interval_us
     redis.call('HSET', key('queue', queue), 'next_start', next_start)
   end
-  return {now, paused and 1 or 0, tonumber(state[2] or 0), exhausted and 1 or 0, next_due,
-    math.max(0, math.ceil(next_start - now_us)), claimed, left}
+  if loaded.keys then
+    reply.next_due = sooner(reply.next_due, use('keys').next_pause_end(queue))
+    left = left + (redis.call('HGET', key('queue', queue), 'keyed') or 0)
+  end
+  local one_by_one = rules and rules.failures + rules.interval_us > 0
+  return {now, reply.paused and 1 or 0, tonumber(controls[2] or 0), exhausted and 1 or 0, reply.next_due,
+    math.max(0, math.ceil(next_start - now_us)), taken.records, left, reply.calls, one_by_one and 1 or 0,
+    reply.is_trial and 1 or 0}
 end

@@ -1,4 +1,4 @@
-#include "simulation/guarantees.hpp"
+#include "simulation/plain_scenario.hpp"
 
 #include <utility>
 
@@ -6,16 +6,28 @@
 
 namespace jobdock::simulation {
 
-void require(bool condition, std::string_view guarantee, std::string_view job) {
-  if (!condition) throw Violation(cat(guarantee, job.empty() ? "" : ": job ", job));
+PlainScenario::PlainScenario(World& world) : world_(world) {
+  redis_.fences_epochs = world.planted != PlantedFault::redis_ignores_epochs;
+  redis_.observer = {.notified = [this] { world_.notify_hosts(); },
+                     .acknowledged = [this](const Record& job, const Ack& ack) { on_ack(job, ack); },
+                     .recovered = [this](const Record& job) { on_recovery(job); }};
 }
 
-std::string Guarantees::add_job(std::string key, bool keeps_order) {
-  jobs_.push_back({std::move(key), keeps_order});
-  return cat(jobs_.size() - 1);
+void PlainScenario::add_jobs() {
+  for (int count = world_.any(1, world_.one_in(30) ? 600 : 8); count > 0; --count) {
+    const std::string job = world_.keeps_order
+                                ? "Plain"
+                                : std::array{"Plain", "Plain", "Keyed", "Batch", "Rare"}.at(world_.any(0, 4));
+    // Neighbours often share an idempotency key.
+    const std::string key = job == "Keyed" ? cat(jobs_.size() / 20, "-", world_.any(0, 2)) : "";
+    const Millis delay(world_.one_in(10) ? world_.any(1, 2000) : 0);
+    jobs_.push_back({key, world_.keeps_order && delay == Millis(0)});
+    redis_.enqueue({.id = cat(jobs_.size() - 1), .job = job, .data = cat(R"({"key":")", key, R"("})")},
+                   delay);
+  }
 }
 
-void Guarantees::on_start(const Record& job, const std::string& lease, Token token) {
+void PlainScenario::on_start(const Record& job, const std::string& lease, Token token) {
   Job& known = find(job);
   const std::string* held = redis_.held(lease, token);
   require(held != nullptr && decode_record(*held).id == job.id,
@@ -34,14 +46,14 @@ void Guarantees::on_start(const Record& job, const std::string& lease, Token tok
   require(&known == &jobs_[next_in_order_++], "one worker starts jobs in their order", job.id);
 }
 
-void Guarantees::on_end(const Record& job, std::optional<Outcome::Kind> outcome) {
+void PlainScenario::on_end(const Record& job, std::optional<Outcome::Kind> outcome) {
   Job& known = find(job);
   known.is_running = false;
   known.unacknowledged = outcome;
   running_keys_.erase(known.key);
 }
 
-void Guarantees::on_request(const QueueRequest& request) const {
+void PlainScenario::on_request(const QueueRequest& request) const {
   if (!redis_.is_current(request)) return;
   for (const Ack* ack : request.acks.acks()) {
     require(ack->record == nullptr || redis_.held(request.lease, ack->token) != nullptr,
@@ -49,7 +61,7 @@ void Guarantees::on_request(const QueueRequest& request) const {
   }
 }
 
-Ack::Kind Guarantees::ack_for(Outcome::Kind outcome, int charged) {
+Ack::Kind PlainScenario::ack_for(Outcome::Kind outcome, int charged) {
   switch (outcome) {
     case Outcome::Kind::done: return Ack::Kind::done;
     case Outcome::Kind::discard: return Ack::Kind::discarded;
@@ -60,7 +72,7 @@ Ack::Kind Guarantees::ack_for(Outcome::Kind outcome, int charged) {
   return Ack::Kind::failed;
 }
 
-void Guarantees::on_ack(const Record& job, const Ack& ack) {
+void PlainScenario::on_ack(const Record& job, const Ack& ack) {
   Job& known = find(job);
   require(!known.is_running, "a job that runs stays held", job.id);
   const std::optional<Outcome::Kind> outcome = std::exchange(known.unacknowledged, std::nullopt);
@@ -80,13 +92,13 @@ void Guarantees::on_ack(const Record& job, const Ack& ack) {
   ++ended_;
 }
 
-void Guarantees::on_recovery(const Record& job) {
+void PlainScenario::on_recovery(const Record& job) {
   Job& known = find(job);
   require(!known.is_running, "a job has stopped before its lease lets go of it", job.id);
   known.unacknowledged.reset();
 }
 
-void Guarantees::check_count() const {
+void PlainScenario::after_step() {
   require(redis_.unfinished() + ended_ == jobs_.size(), "every job is in one place, or has ended");
 }
 

@@ -1,0 +1,219 @@
+-- What Redis knows of each key of a queue. A script changes states in memory, and `settle` then works out
+-- where each belongs, and writes them all with a few commands. A key that may start a job is in
+-- `turns:LEVEL:Q`.
+
+local key_states, queues = {}, {}
+
+-- A state is a list, which Lua makes much faster than a table of names. It starts with the number of jobs
+-- that wait at each of the three levels, and goes on with these.
+local HELD = 4        -- jobs that hosts hold
+local ISSUED = 5      -- tickets
+local LAST_START = 6  -- in microseconds
+local ORDER = 7       -- as in modules/fields.lua
+local HOLDER = 8      -- the id of the job that is delayed or parked, and keeps its place; or ''
+local BLOCKER = 9     -- the marker of the row that blocks it, or ''
+local TURNS = 10      -- the levels whose turns it is in, as bits
+local SCORE = 11      -- in `longest:Q`, or 0
+local IS_PACED = 12   -- 1 if it is in `paced:Q`
+local IS_ACTIVE = 13  -- 1 if it is counted among the queue's keys
+local NAME = 14       -- this and the next are not stored
+local PLACE = 15      -- in the list of changes
+local STORED = '<I4I4I4I4I6dc1Bc0Bc0BBBB'
+local NONE = struct.pack(STORED, 0, 0, 0, 0, 0, 0, '-', 0, '', 0, '', 0, 0, 0, 0)
+local BITS = {1, 2, 4}
+-- A key that has just had its turn lets so many new keys go first.
+local NEWCOMERS = 16
+
+function key_states.indexes()
+  return HELD, ISSUED, LAST_START, ORDER, HOLDER, BLOCKER, NAME
+end
+
+-- All that this script knows of a queue's keys.
+function key_states.of(name)
+  if not queues[name] then
+    local lists, turns = {}, {}
+    for level = 1, 3 do
+      lists[level] = pair_key('keyed', name, digits(level))
+      turns[level] = key('turns', digits(level) .. ':' .. name)
+    end
+    queues[name] = {name = name, rules = use('queue_rules').of(name), lists = lists, turns = turns,
+      states = {}, changed = {}, was_idle = {}, jobs = 0, bytes = 0}
+  end
+  return queues[name]
+end
+
+function key_states.load(queue, names)
+  local states, read = queue.states, struct.unpack
+  for first = 1, #names, 1000 do
+    local last = math.min(first + 999, #names)
+    local texts = redis.call('HMGET', key('keys', queue.name), unpack(names, first, last))
+    for i = first, last do
+      local name = names[i]
+      if not states[name] then
+        local s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12, s13 =
+          read(STORED, texts[i - first + 1] or NONE)
+        states[name] = {s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12, s13, name, 0}
+      end
+    end
+  end
+end
+
+-- Call it with each change. Keys join the turns in the order of their last.
+function key_states.touch(queue, state)
+  local place = #queue.changed + 1
+  queue.changed[place], state[PLACE] = state, place
+  return state
+end
+
+-- An ordered key has one list, and any other has one for each level.
+function key_states.list(queue, state, level)
+  return queue.lists[state[ORDER] == '-' and level or 2] .. state[NAME]
+end
+
+local function is_active(state)
+  return state[NAME] ~= ''
+    and (state[1] + state[2] + state[3] + state[HELD] > 0 or state[HOLDER] ~= '' or state[BLOCKER] ~= '')
+end
+
+-- Why the key may start no job now, in the words of a status; nil if it may.
+local function obstacle(queue, state)
+  if state[NAME] == '' then return end
+  if state[BLOCKER] ~= '' then return 'failed_job' end
+  local rules = queue.rules
+  local most = state[ORDER] ~= '-' and 1 or rules.per_key
+  if state[HOLDER] ~= '' or (most > 0 and state[HELD] >= most) then return 'key' end
+  if rules.interval_us > 0 and state[LAST_START] + rules.interval_us > now_us then return 'key_rate' end
+end
+
+key_states.is_active, key_states.obstacle = is_active, obstacle
+
+-- The levels at which it may start a job, as bits. An ordered key has the priority of its first job.
+local function turns_due(queue, state)
+  local turns = (state[1] > 0 and 1 or 0) + (state[2] > 0 and 2 or 0) + (state[3] > 0 and 4 or 0)
+  if turns == 0 or obstacle(queue, state) then return 0 end
+  if state[ORDER] == '-' or turns <= 2 or turns == 4 then return turns end
+  return BITS[use('fields').of(redis.call('LINDEX', key_states.list(queue, state), 0) or '').level]
+end
+
+function key_states.may_start(queue, state, level)
+  return turns_due(queue, state) % (2 * BITS[level]) >= BITS[level]
+end
+
+local function note_if_idle(queue, level)
+  if queue.was_idle[level] ~= nil then return end
+  queue.was_idle[level] = redis.call('EXISTS', queue.turns[level]) == 0
+end
+
+-- The names of up to `most` keys whose turn is next. `end_turns` must follow, with how many of them had
+-- theirs.
+function key_states.next_turns(queue, level, most)
+  note_if_idle(queue, level)
+  local names = redis.call('ZRANGE', queue.turns[level], 0, most - 1)
+  key_states.load(queue, names)
+  return names
+end
+
+function key_states.end_turns(queue, level, names, count)
+  for i = 1, count do
+    local state = queue.states[names[i]]
+    state[TURNS] = state[TURNS] - BITS[level]
+  end
+  if count > 0 then redis.call('ZREMRANGEBYRANK', queue.turns[level], 0, count - 1) end
+end
+
+-- Writing ------------------------------------------------------------------------------------------
+
+local function add(list, first, second)
+  local count = #list
+  list[count + 1], list[count + 2] = first, second
+end
+
+local function change_turns(state, turns, writes)
+  for level = 1, 3 do
+    local bit = BITS[level]
+    local was_in, is_in = state[TURNS] % (2 * bit) >= bit, turns % (2 * bit) >= bit
+    if is_in and not was_in then
+      add(writes.joining[level], state[IS_ACTIVE] * NEWCOMERS, state[NAME])
+    elseif was_in and not is_in then
+      add(writes.leaving[level], state[NAME])
+    end
+  end
+  state[TURNS] = turns
+end
+
+local function change_pace(queue, state, writes)
+  local is_paced = queue.rules.interval_us > 0 and state[LAST_START] + queue.rules.interval_us > now_us
+  if is_paced then
+    add(writes.paced, string.format('%.0f', state[LAST_START]), state[NAME])
+  elseif state[IS_PACED] == 1 then
+    add(writes.unpaced, state[NAME])
+  end
+  state[IS_PACED] = is_paced and 1 or 0
+end
+
+local function place(queue, state, writes)
+  local turns, length = turns_due(queue, state), state[1] + state[2] + state[3]
+  if turns ~= state[TURNS] then change_turns(state, turns, writes) end
+  if queue.rules.interval_us + state[IS_PACED] > 0 then change_pace(queue, state, writes) end
+
+  -- With the turns, `longest:Q` has every key whose jobs wait. The length's logarithm seldom changes.
+  local _, score = math.frexp((length == 1 and turns > 0) and 0 or length)
+  if score ~= state[SCORE] then
+    state[SCORE] = score
+    if score > 0 then add(writes.long, digits(score), state[NAME]) else add(writes.short, state[NAME]) end
+  end
+
+  local active = is_active(state) and 1 or 0
+  writes.active, state[IS_ACTIVE] = writes.active + active - state[IS_ACTIVE], active
+  if active + turns + state[IS_PACED] == 0 then return add(writes.gone, state[NAME]) end
+  local holder, blocker = state[HOLDER], state[BLOCKER]
+  add(writes.saved, state[NAME], struct.pack(STORED, state[1], state[2], state[3], state[HELD], state[ISSUED],
+    state[LAST_START], state[ORDER], #holder, holder, #blocker, blocker, turns, score, state[IS_PACED],
+    active))
+end
+
+-- `joining` has how far each key stands back, and its name.
+local function join_turns(queue, level, joining)
+  note_if_idle(queue, level)
+  local count, format = #joining / 2, string.format
+  local turn = redis.call('HINCRBY', key('queue', queue.name), 'turn', digits(count)) - count
+  for i = 1, count do joining[2 * i - 1] = format('%d', turn + i + joining[2 * i - 1]) end
+  call_many('ZADD', queue.turns[level], joining)
+end
+
+function key_states.settle(queue)
+  local changed, name = queue.changed, queue.name
+  if #changed == 0 then return end
+  local writes = {joining = {{}, {}, {}}, leaving = {{}, {}, {}}, long = {}, short = {}, paced = {},
+    unpaced = {}, saved = {}, gone = {}, active = 0}
+  for i = 1, #changed do
+    if changed[i][PLACE] == i then place(queue, changed[i], writes) end
+  end
+
+  for level = 1, 3 do
+    call_many('ZREM', queue.turns[level], writes.leaving[level])
+    if #writes.joining[level] > 0 then join_turns(queue, level, writes.joining[level]) end
+  end
+  call_many('ZADD', key('longest', name), writes.long)
+  call_many('ZREM', key('longest', name), writes.short)
+  call_many('ZADD', key('paced', name), writes.paced)
+  call_many('ZREM', key('paced', name), writes.unpaced)
+  call_many('HSET', key('keys', name), writes.saved)
+  call_many('HDEL', key('keys', name), writes.gone)
+  for field, growth in pairs({keys = writes.active, keyed = queue.jobs, keyed_bytes = queue.bytes}) do
+    if growth ~= 0 then redis.call('HINCRBY', key('queue', name), field, digits(growth)) end
+  end
+  queue.changed, queue.jobs, queue.bytes = {}, 0, 0
+end
+
+-- At the end of a script. A host sleeps only after it found no key with a turn.
+function key_states.finish()
+  for name, queue in pairs(queues) do
+    key_states.settle(queue)
+    for level, was_idle in pairs(queue.was_idle) do
+      if was_idle and redis.call('EXISTS', queue.turns[level]) == 1 then wake_hosts(name) end
+    end
+  end
+end
+
+return key_states

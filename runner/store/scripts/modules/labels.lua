@@ -1,0 +1,37 @@
+-- Finds jobs without a search. `label:LABEL` holds, by job id, where each job with that label was last put,
+-- and its record without the data.
+
+local fields = use('fields')
+local labels = {}
+
+-- Its queue; its counter in the delayed set, or 0; until when a debounce may put it off; and the id of the
+-- record that stands for it in a list.
+local PLACE = '<Bc0I6I6Bc0'
+
+-- `place` may have the last three, as counter, deadline and slot.
+function labels.note(queue, record, place)
+  local job = fields.of(record)
+  if #job.labels == 0 then return end
+  local slot = place.slot or job.id
+  local value = struct.pack(PLACE, #queue, queue, place.counter or 0, place.deadline or due_of(record), #slot,
+    slot) .. string.sub(record, 1, job.head_size)
+  for _, label in ipairs(job.labels) do redis.call('HSET', key('label', label), job.id, value) end
+end
+
+function labels.forget(record)
+  local job = fields.of(record)
+  for _, label in ipairs(job.labels) do redis.call('HDEL', key('label', label), job.id) end
+end
+
+-- Returns a place for each, with its queue and its record.
+function labels.find(label)
+  local places = redis.call('HVALS', key('label', label))
+  for i, value in ipairs(places) do
+    local queue, counter, deadline, slot, rest = struct.unpack(PLACE, value)
+    places[i] = {queue = queue, counter = counter, deadline = deadline, slot = slot,
+      record = string.sub(value, rest)}
+  end
+  return places
+end
+
+return labels
