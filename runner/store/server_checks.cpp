@@ -13,7 +13,7 @@ constexpr const char* commands =
     "HGETALL 1 HINCRBY 3 HKEYS 1 HLEN 1 HMGET 2 HSET 3 HSETNX 3 HVALS 1 LINDEX 2 LLEN 1 LPOP 1 LPUSH 2 "
     "LRANGE 3 LSET 3 LTRIM 3 MSETNX 2 PERSIST 1 PEXPIRE 2 PTTL 1 PUBLISH 2 RENAMENX 2 RPUSH 2 SADD 2 SET 2 "
     "SETNX 2 SISMEMBER 2 SMEMBERS 1 SRANDMEMBER 1 SREM 2 SUBSCRIBE 1 TIME 0 ZADD 3 ZCARD 1 ZCOUNT 3 "
-    "ZRANGE 3 ZRANK 2 ZREM 2 ZREMRANGEBYRANK 3 ZSCORE 2";
+    "ZMSCORE 2 ZRANGE 3 ZRANK 2 ZREM 2 ZREMRANGEBYRANK 3 ZSCORE 2";
 
 // It runs none of them, and has no prelude, since that needs one. Every argument is a name in the namespace,
 // which serves as a key and as a channel. The check raises an error for a command that does not exist.

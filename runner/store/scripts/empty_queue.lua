@@ -6,10 +6,10 @@
 local queue, target, limit = ARGV[1], ARGV[2], math.min(MAX_STEP, tonumber(ARGV[3]))
 
 if target ~= '' then
-  local keying = use('queue_rules').of(queue).keying
-  if keying ~= use('queue_rules').of(target).keying then return 'keying' end
+  local rules = use('queue_rules').of(queue)
+  if rules.keying ~= use('queue_rules').of(target).keying then return 'keying' end
   -- Otherwise both queues could run a job of one ordered key.
-  if string.find(keying, '^[os]') then
+  if rules.is_ordered then
     if redis.call('EXISTS', key('blocked', queue)) == 1 then return 'blocked' end
     if redis.call('HGET', key('queue', queue), 'paused') ~= '1' then return 'active' end
     for _, lease in ipairs(redis.call('ZRANGE', moved_key('leases'), 0, -1)) do
@@ -18,8 +18,8 @@ if target ~= '' then
   end
 end
 
--- Returns the record to queue at once, for a job that could not go on waiting there: for an idempotency key, as
--- nothing would wake it, or ahead of a key that has jobs already.
+-- Returns the record to queue at once, for a job that could not go on waiting there: for an idempotency key,
+-- as nothing would wake it, or ahead of a key that has jobs already.
 local function end_wait(record, is_retry)
   local job = use('fields').of(record)
   if not job.was_put_off then return end

@@ -1,7 +1,7 @@
 -- ARGV: the queues that are declared.
 -- Returns {name, waiting, delayed, running, done, discarded, failed, workers or 0, paused, oldest ms,
---   retrying, put off, the figures of its rules, dropped} for each of those, and for any other queue that holds jobs.
---   A job that is due counts as waiting, even if no host has taken it from the delayed set yet.
+--   retrying, put off, the figures of its rules, dropped} for each of those, and for any other queue that
+--   holds jobs. A job that is due counts as waiting, even if no host has taken it from the delayed set yet.
 
 local leases = redis.call('ZRANGE', moved_key('leases'), 0, -1)
 

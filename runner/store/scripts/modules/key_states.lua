@@ -42,19 +42,32 @@ function key_states.of(name)
   return queues[name]
 end
 
+-- A key that is stored as in the normal turns, but is not, has given a job to `take_firsts` since.
+local function count_taken_firsts(queue, names)
+  local states, scores = queue.states, redis.call('ZMSCORE', queue.turns[2], unpack(names))
+  for i = 1, #names do
+    if not scores[i] then
+      local state = states[names[i]]
+      state[2], state[HELD], state[TURNS] = state[2] - 1, state[HELD] + 1, state[TURNS] - BITS[2]
+    end
+  end
+end
+
 function key_states.load(queue, names)
   local states, read = queue.states, struct.unpack
   for first = 1, #names, 1000 do
-    local last = math.min(first + 999, #names)
+    local last, in_turns, count = math.min(first + 999, #names), {}, 0
     local texts = redis.call('HMGET', key('keys', queue.name), unpack(names, first, last))
     for i = first, last do
       local name = names[i]
       if not states[name] then
-        local s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12, s13 =
+        local s1, s2, s3, s4, s5, s6, s7, s8, s9, turns, s11, s12, s13 =
           read(STORED, texts[i - first + 1] or NONE)
-        states[name] = {s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12, s13, name, 0}
+        states[name] = {s1, s2, s3, s4, s5, s6, s7, s8, s9, turns, s11, s12, s13, name, 0}
+        if turns % 4 >= 2 then count, in_turns[count + 1] = count + 1, name end
       end
     end
+    if count > 0 then count_taken_firsts(queue, in_turns) end
   end
 end
 
@@ -121,6 +134,24 @@ function key_states.end_turns(queue, level, names, count)
   if count > 0 then redis.call('ZREMRANGEBYRANK', queue.turns[level], 0, count - 1) end
 end
 
+-- Takes the first job of up to `most` keys in the normal turns, and returns them and their bytes. It is for a
+-- settled queue where such a key can surely start one job, and no more. To leave their states for `load` to
+-- correct saves a third of what a job costs.
+function key_states.take_firsts(queue, most)
+  note_if_idle(queue, 2)
+  local names = redis.call('ZRANGE', queue.turns[2], 0, most - 1)
+  local records, count, bytes, lists, states, call = {}, 0, 0, queue.lists[2], queue.states, redis.call
+  for i = 1, #names do
+    local record = bytes < MAX_BYTES and call('LPOP', lists .. names[i])
+    if not record then break end
+    records[i], count, bytes = record, i, bytes + #record
+    if states[names[i]] then states[names[i]] = nil end
+  end
+  if count > 0 then call('ZREMRANGEBYRANK', queue.turns[2], 0, count - 1) end
+  queue.jobs, queue.bytes = queue.jobs - count, queue.bytes - bytes
+  return records, bytes
+end
+
 -- Writing ------------------------------------------------------------------------------------------
 
 local function add(list, first, second)
@@ -183,7 +214,7 @@ end
 
 function key_states.settle(queue)
   local changed, name = queue.changed, queue.name
-  if #changed == 0 then return end
+  if #changed == 0 and queue.jobs == 0 then return end
   local writes = {joining = {{}, {}, {}}, leaving = {{}, {}, {}}, long = {}, short = {}, paced = {},
     unpaced = {}, saved = {}, gone = {}, active = 0}
   for i = 1, #changed do

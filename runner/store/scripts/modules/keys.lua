@@ -90,6 +90,11 @@ end
 -- `amend_one` is for a queue with amendments.
 function keys.take(queue_name, level, most, amend_one)
   local queue = of(queue_name)
+  if level == fields.NORMAL and queue.rules.is_ordered and queue.rules.interval_us == 0 and not amend_one then
+    key_states.settle(queue)
+    local firsts, size = key_states.take_firsts(queue, most)
+    if size > 0 then return firsts, size end
+  end
   local round = key_states.next_turns(queue, level, most)
   local listed, records, taken, bytes, at = #round, {}, 0, 0, 0
   while at < #round and taken < most and bytes < MAX_BYTES and at < most + MAX_STEP do

@@ -7,6 +7,7 @@ local function decode(text)
   local rules = {}
   rules.per_key, rules.interval_us, rules.concurrency, rules.failures, rules.pause, rules.keying =
     struct.unpack('<I4I8I4I4I6I2c0', text)
+  rules.is_ordered = string.find(rules.keying, '^[os]') ~= nil
   return rules
 end
 
