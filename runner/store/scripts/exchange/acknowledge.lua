@@ -115,9 +115,12 @@ local function acknowledge_each(session, acks)
 end
 
 local function release_keys(queue, joined)
-  local names, at = {}, 1
-  while at <= #joined do names[#names + 1], at = struct.unpack('<Bc0', joined, at) end
-  use('keys').release(queue, names, true)
+  local names, count, at, read = {}, 0, 1, struct.unpack
+  while at <= #joined do
+    count = count + 1
+    names[count], at = read('<Bc0', joined, at)
+  end
+  use('keys').release_done(queue, names)
 end
 
 -- The common case: jobs that are done, and of which the host is sure that they are held. It says what their

@@ -2,7 +2,7 @@
 -- where each belongs, and writes them all with a few commands. A key that may start a job is in
 -- `turns:LEVEL:Q`.
 
-local key_states, queues = {}, {}
+local key_states, queues, frexp = {}, {}, math.frexp
 
 -- A state is a list, which Lua makes much faster than a table of names. It starts with the number of jobs
 -- that wait at each of the three levels, and goes on with these.
@@ -134,24 +134,6 @@ function key_states.end_turns(queue, level, names, count)
   if count > 0 then redis.call('ZREMRANGEBYRANK', queue.turns[level], 0, count - 1) end
 end
 
--- Takes the first job of up to `most` keys in the normal turns, and returns them and their bytes. It is for a
--- settled queue where such a key can surely start one job, and no more. To leave their states for `load` to
--- correct saves a third of what a job costs.
-function key_states.take_firsts(queue, most)
-  note_if_idle(queue, 2)
-  local names = redis.call('ZRANGE', queue.turns[2], 0, most - 1)
-  local records, count, bytes, lists, states, call = {}, 0, 0, queue.lists[2], queue.states, redis.call
-  for i = 1, #names do
-    local record = bytes < MAX_BYTES and call('LPOP', lists .. names[i])
-    if not record then break end
-    records[i], count, bytes = record, i, bytes + #record
-    if states[names[i]] then states[names[i]] = nil end
-  end
-  if count > 0 then call('ZREMRANGEBYRANK', queue.turns[2], 0, count - 1) end
-  queue.jobs, queue.bytes = queue.jobs - count, queue.bytes - bytes
-  return records, bytes
-end
-
 -- Writing ------------------------------------------------------------------------------------------
 
 local function add(list, first, second)
@@ -182,13 +164,17 @@ local function change_pace(queue, state, writes)
   state[IS_PACED] = is_paced and 1 or 0
 end
 
+-- With the turns, `longest:Q` has every key whose jobs wait. The length's logarithm seldom changes.
+local function score_of(length, turns)
+  return (length == 1 and turns > 0) and 0 or select(2, frexp(length))
+end
+
 local function place(queue, state, writes)
   local turns, length = turns_due(queue, state), state[1] + state[2] + state[3]
   if turns ~= state[TURNS] then change_turns(state, turns, writes) end
   if queue.rules.interval_us + state[IS_PACED] > 0 then change_pace(queue, state, writes) end
 
-  -- With the turns, `longest:Q` has every key whose jobs wait. The length's logarithm seldom changes.
-  local _, score = math.frexp((length == 1 and turns > 0) and 0 or length)
+  local score = score_of(length, turns)
   if score ~= state[SCORE] then
     state[SCORE] = score
     if score > 0 then add(writes.long, digits(score), state[NAME]) else add(writes.short, state[NAME]) end
@@ -212,15 +198,13 @@ local function join_turns(queue, level, joining)
   call_many('ZADD', queue.turns[level], joining)
 end
 
-function key_states.settle(queue)
-  local changed, name = queue.changed, queue.name
-  if #changed == 0 and queue.jobs == 0 then return end
-  local writes = {joining = {{}, {}, {}}, leaving = {{}, {}, {}}, long = {}, short = {}, paced = {},
-    unpaced = {}, saved = {}, gone = {}, active = 0}
-  for i = 1, #changed do
-    if changed[i][PLACE] == i then place(queue, changed[i], writes) end
-  end
+local function no_writes()
+  return {joining = {{}, {}, {}}, leaving = {{}, {}, {}}, long = {}, short = {}, paced = {}, unpaced = {},
+    saved = {}, gone = {}, active = 0}
+end
 
+local function write(queue, writes)
+  local name = queue.name
   for level = 1, 3 do
     call_many('ZREM', queue.turns[level], writes.leaving[level])
     if #writes.joining[level] > 0 then join_turns(queue, level, writes.joining[level]) end
@@ -234,7 +218,18 @@ function key_states.settle(queue)
   for field, growth in pairs({keys = writes.active, keyed = queue.jobs, keyed_bytes = queue.bytes}) do
     if growth ~= 0 then redis.call('HINCRBY', key('queue', name), field, digits(growth)) end
   end
-  queue.changed, queue.jobs, queue.bytes = {}, 0, 0
+  queue.jobs, queue.bytes = 0, 0
+end
+
+function key_states.settle(queue)
+  local changed = queue.changed
+  if #changed == 0 and queue.jobs == 0 then return end
+  local writes = no_writes()
+  for i = 1, #changed do
+    if changed[i][PLACE] == i then place(queue, changed[i], writes) end
+  end
+  write(queue, writes)
+  queue.changed = {}
 end
 
 -- At the end of a script. A host sleeps only after it found no key with a turn.
@@ -245,6 +240,54 @@ function key_states.finish()
       if was_idle and redis.call('EXISTS', queue.turns[level]) == 1 then wake_hosts(name) end
     end
   end
+end
+
+-- Ordered queues -----------------------------------------------------------------------------------
+
+-- There a key in the normal turns can surely start one job, and no more. These two halve what that job costs,
+-- as they make no states. Between them the stored state is out of date, which `load` corrects.
+
+-- Takes the first job of up to `most` keys in the normal turns, and returns them and their bytes.
+function key_states.take_firsts(queue, most)
+  key_states.settle(queue)
+  note_if_idle(queue, 2)
+  local names = redis.call('ZRANGE', queue.turns[2], 0, most - 1)
+  local records, count, bytes, lists, states, call = {}, 0, 0, queue.lists[2], queue.states, redis.call
+  for i = 1, #names do
+    local record = bytes < MAX_BYTES and call('LPOP', lists .. names[i])
+    if not record then break end
+    records[i], count, bytes = record, i, bytes + #record
+    if states[names[i]] then states[names[i]] = nil end
+  end
+  if count > 0 then call('ZREMRANGEBYRANK', queue.turns[2], 0, count - 1) end
+  queue.jobs, queue.bytes = queue.jobs - count, queue.bytes - bytes
+  return records, bytes
+end
+
+-- For keys whose job is done. Handles those that are as `take_firsts` left them and have only normal jobs, and
+-- returns the others.
+function key_states.release_firsts(queue, names)
+  local texts, writes, others = call_many('HMGET', key('keys', queue.name), names), no_writes(), {}
+  local saved, joining, count, states = writes.saved, writes.joining[2], 0, queue.states
+  local read, pack, byte, sub = struct.unpack, struct.pack, string.byte, string.sub
+  for i = 1, #names do
+    local name, text = names[i], texts[i] or NONE
+    local high, length, low = read('<I4I4I4', text)
+    local turns, score, is_paced = byte(text, -4, -2)
+    if turns ~= 2 or high + low + is_paced > 0 or states[name] then
+      add(others, name)
+    elseif length == 1 then
+      add(writes.gone, name)
+    elseif score_of(length - 1, turns) ~= score then
+      add(others, name)
+    else
+      saved[count + 1], saved[count + 2] = name, pack('<I4I4', 0, length - 1) .. sub(text, 9)
+      joining[count + 1], joining[count + 2], count = NEWCOMERS, name, count + 2
+    end
+  end
+  writes.active = -#writes.gone
+  write(queue, writes)
+  return others
 end
 
 return key_states

@@ -91,7 +91,6 @@ end
 function keys.take(queue_name, level, most, amend_one)
   local queue = of(queue_name)
   if level == fields.NORMAL and queue.rules.is_ordered and queue.rules.interval_us == 0 and not amend_one then
-    key_states.settle(queue)
     local firsts, size = key_states.take_firsts(queue, most)
     if size > 0 then return firsts, size end
   end
@@ -125,6 +124,12 @@ function keys.release(queue_name, names, has_started)
     if state[HELD] > 0 then state[HELD] = state[HELD] - 1 end
     if not has_started then state[LAST_START] = state[LAST_START] - queue.rules.interval_us end
   end
+end
+
+-- `names` has at most 2,000.
+function keys.release_done(queue_name, names)
+  local queue = of(queue_name)
+  keys.release(queue_name, queue.rules.is_ordered and key_states.release_firsts(queue, names) or names, true)
 end
 
 -- Has an ordered key wait for a job that is delayed or parked.
