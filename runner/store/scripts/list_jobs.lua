@@ -14,6 +14,14 @@ local function add_list(list, parked)
   end}
 end
 
+local function add_reversed_list(list)
+  places[#places + 1] = {size = redis.call('LLEN', list), read = function(first, last)
+    local stored, records = redis.call('LRANGE', list, -1 - last, -1 - first), {}
+    for i = 1, #stored do records[i] = stored[#stored + 1 - i] end
+    return records
+  end}
+end
+
 local delayed = key('delayed', queue)
 local overdue = redis.call('ZCOUNT', delayed, '-inf', now)
 
@@ -43,7 +51,7 @@ local function add_keyed(level)
   local keys, seen = use('keys'), {}
   for _, name in ipairs(keys.with_jobs(queue, MAX_STEP)) do
     local list = keys.describe(queue, name).lists[level]
-    if list and not seen[name] then add_list(list) end
+    if list and not seen[name] then add_reversed_list(list) end
     seen[name] = true
   end
 end

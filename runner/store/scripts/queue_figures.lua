@@ -22,7 +22,7 @@ local function oldest_keyed(queue)
     local rank = index == longest and -1 or 0
     local name = redis.call('ZRANGE', index, rank, rank)[1]
     for _, list in pairs(name and use('keys').describe(queue, name).lists or {}) do
-      oldest = math.min(oldest, due_of(redis.call('LINDEX', list, 0) or ''))
+      oldest = math.min(oldest, due_of(redis.call('LINDEX', list, -1) or ''))
     end
   end
   return oldest

@@ -78,7 +78,8 @@ function key_states.touch(queue, state)
   return state
 end
 
--- An ordered key has one list, and any other has one for each level.
+-- An ordered key has one list, and any other has one for each level. Its first job is at the right end, as
+-- Redis moves up to 8 KiB of memory that no cache holds to take one from the left.
 function key_states.list(queue, state, level)
   return queue.lists[state[ORDER] == '-' and level or 2] .. state[NAME]
 end
@@ -105,7 +106,7 @@ local function turns_due(queue, state)
   local turns = (state[1] > 0 and 1 or 0) + (state[2] > 0 and 2 or 0) + (state[3] > 0 and 4 or 0)
   if turns == 0 or obstacle(queue, state) then return 0 end
   if state[ORDER] == '-' or turns <= 2 or turns == 4 then return turns end
-  return BITS[use('fields').of(redis.call('LINDEX', key_states.list(queue, state), 0) or '').level]
+  return BITS[use('fields').of(redis.call('LINDEX', key_states.list(queue, state), -1) or '').level]
 end
 
 function key_states.may_start(queue, state, level)
@@ -254,7 +255,7 @@ function key_states.take_firsts(queue, most)
   local names = redis.call('ZRANGE', queue.turns[2], 0, most - 1)
   local records, count, bytes, lists, states, call = {}, 0, 0, queue.lists[2], queue.states, redis.call
   for i = 1, #names do
-    local record = bytes < MAX_BYTES and call('LPOP', lists .. names[i])
+    local record = bytes < MAX_BYTES and call('RPOP', lists .. names[i])
     if not record then break end
     records[i], count, bytes = record, i, bytes + #record
     if states[names[i]] then states[names[i]] = nil end
@@ -264,10 +265,10 @@ function key_states.take_firsts(queue, most)
   return records, bytes
 end
 
--- For keys whose job is done. Handles those that are as `take_firsts` left them and have only normal jobs, and
--- returns the others.
+-- For keys whose job is done. Handles those that are as `take_firsts` left them and have only normal jobs,
+-- and returns the others.
 function key_states.release_firsts(queue, names)
-  local texts, writes, others = call_many('HMGET', key('keys', queue.name), names), no_writes(), {}
+  local texts, writes, others = redis.call('HMGET', key('keys', queue.name), unpack(names)), no_writes(), {}
   local saved, joining, count, states = writes.saved, writes.joining[2], 0, queue.states
   local read, pack, byte, sub = struct.unpack, struct.pack, string.byte, string.sub
   for i = 1, #names do

@@ -60,7 +60,7 @@ function keys.add(queue_name, record, goes_first)
   local queue, state = of(queue_name), change(queue_name, job.key)
   if not key_states.is_active(state) then state[ORDER] = job.order end
   if state[HOLDER] ~= '' and state[HOLDER] == job.id then state[HOLDER], goes_first = '', true end
-  redis.call(goes_first and 'LPUSH' or 'RPUSH', list_of(queue, state, job.level), record)
+  redis.call(goes_first and 'RPUSH' or 'LPUSH', list_of(queue, state, job.level), record)
   count(queue, state, job.level, record, 1)
   if not goes_first then state[ISSUED] = state[ISSUED] + 1 end
   local ticket = goes_first and math.max(0, state[ISSUED] - length_of(state) + 1) or state[ISSUED]
@@ -72,8 +72,7 @@ end
 function keys.remove(queue_name, name, limit)
   local queue, state = of(queue_name), change(queue_name, name)
   local list = list_of(queue, state, state[1] > 0 and 1 or state[2] > 0 and 2 or 3)
-  local records = list_head(list, limit)
-  redis.call('LTRIM', list, #records, -1)
+  local records = gather(limit, function(_, most) return redis.call('RPOP', list, most) or {} end)
   for _, record in ipairs(records) do count(queue, state, fields.of(record).level, record, -1) end
   return records
 end
@@ -100,7 +99,7 @@ function keys.take(queue_name, level, most, amend_one)
     at = at + 1
     local state = touch(queue, queue.states[round[at]])
     if key_states.may_start(queue, state, level) then
-      local record = redis.call('LPOP', list_of(queue, state, level))
+      local record = redis.call('RPOP', list_of(queue, state, level))
       count(queue, state, level, record or '', -1)
       if record and amend_one then record = amend_one(record) end
       if record then
@@ -126,7 +125,7 @@ function keys.release(queue_name, names, has_started)
   end
 end
 
--- `names` has at most 2,000.
+-- `names` are those of one request, so at most a few hundred.
 function keys.release_done(queue_name, names)
   local queue = of(queue_name)
   keys.release(queue_name, queue.rules.is_ordered and key_states.release_firsts(queue, names) or names, true)
