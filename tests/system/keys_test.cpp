@@ -95,6 +95,28 @@ TEST_F(Keys, ACompensatedJobBlocksNothingAndItsCompensationHasItsOwnQueuesKey) {
   EXPECT_EQ(cli_json({"queue", "keys", "undo"}).at(0).at("key"), "u1");
 }
 
+TEST_F(Keys, AnOrderedKeysFiguresAndJobsAreRightWhileOneOfThemRuns) {
+  give_queue({{"key", "{k}"}, {"ordered", true}});
+  const Host& host = start_host();
+  const Words ids{"1", "2", "3", "4", "5", "6", "7"};
+  cli_json({"queue", "pause", "work"});
+  for (const std::string& id : ids) send(id, id == "2" ? json{{"k", 1}, {"gate", "open"}} : json{{"k", 1}});
+  cli_json({"queue", "resume", "work"});
+  started(2);
+
+  EXPECT_TRUE(has_fields(cli_json({"queue", "keys", "work"}).at(0),
+                         {{"waiting", 5}, {"running", 1}, {"waits_for", "key"}}));
+  const json page = host.get("/v1/queues/work/jobs?offset=1&limit=3").json();
+  Words listed;
+  for (const json& job : page.at("jobs")) listed.push_back(job.at("data").at("n"));
+  EXPECT_EQ(listed, (Words{"4", "5", "6"}));
+
+  probe().open_gate("open");
+  EXPECT_EQ(started(ids.size()), ids);
+  wait_for_queue({{"done", 7}, {"keys", 0}});
+  EXPECT_TRUE(keys_in_redis("key[se]*").empty());
+}
+
 TEST_F(Keys, AKeyWaitsUntilItsTimedOutJobIsDeadAndHasRunAgain) {
   give_queue({{"key", "{k}"}, {"ordered", true}});
   configure_events(R"({"jobs": {"Probe": {"timeout": "500ms", "backoff": "1ms"}}})"_json);
