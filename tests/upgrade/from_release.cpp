@@ -72,6 +72,7 @@ class Producer {
   }
 
   size_t bursts() const { return bursts_; }
+  bool has_printed(const std::string& word) const { return mentions(process_.out(), {word}); }
 
  private:
   Command with_pipe(Command command) const {
@@ -114,6 +115,9 @@ class RunningRelease : public testing::Test {
       });
     }
   }
+
+  bool has_old_library_used_inbox() const { return producers_[0].has_printed("inbox"); }
+  bool has_new_library_used_inbox() const { return producers_[1].has_printed("inbox"); }
 
   void freeze_with_jobs(const ChildProcess& host) {
     wait_until("the host holds jobs", [&] {
@@ -209,6 +213,7 @@ TEST_F(RunningRelease, HasItsHostsReplacedOneAtATimeAndLosesNoJob) {
   site.jobdock({"reload"});
   finish();
 
+  EXPECT_FALSE(has_old_library_used_inbox() || has_new_library_used_inbox());
   EXPECT_EQ(probe.runs().size(), 1) << "runs of the parked job";
   --history.totals.done;  // which is no part of the plan
   for (const pid_t host : hosts) {
@@ -246,6 +251,8 @@ TEST_F(RunningRelease, KeepsNewFormatsOutUntilItsHostsAreGoneAndItsProducersGoOn
   wait_until("the release's host is refused", [&] { return mentions(late.err(), {"WRONGTYPE"}); });
   let_each_producer_send();
 
+  EXPECT_TRUE(has_old_library_used_inbox());
+  EXPECT_FALSE(has_new_library_used_inbox());
   EXPECT_EQ(site.jobdock({"host", "list", "--json"}).json().size(), Site::host_count);
   EXPECT_EQ(site.redis().call({"HGETALL", "{jobdock}:routes"}), routes);
   site.jobdock({"queue", "resume", "aside"});

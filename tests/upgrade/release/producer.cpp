@@ -1,5 +1,5 @@
-// Usage: producer REDIS_URL PIPE. Each line of the pipe is a list of events; it prints a line once they are
-// sent.
+// Usage: producer REDIS_URL PIPE. Each line of the pipe is a list of events; once they are sent, it prints
+// whether they were "routed", or left in the "inbox".
 #include <fstream>
 #include <iostream>
 #include <jobdock/client.hpp>
@@ -15,10 +15,8 @@ int main(int argc, char** argv) try {
       messages.push_back(
           {.event = event.at("event"), .data = event.at("data").dump(), .options = {.id = event.at("id")}});
     }
-    for (const jobdock::Receipt& receipt : client.send(messages)) {
-      if (receipt.listeners.empty()) throw std::runtime_error("it could not route event " + receipt.id);
-    }
-    std::cout << "sent" << std::endl;
+    const bool is_routed = !client.send(messages).at(0).listeners.empty();
+    std::cout << (is_routed ? "routed" : "inbox") << std::endl;
   }
   return 0;
 } catch (const std::exception& error) {
