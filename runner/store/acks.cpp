@@ -55,6 +55,7 @@ void AckList::encode(std::vector<std::string>& arguments) const {
   std::string in_full;
   std::string tokens;
   std::string endings;
+  size_t job_key_count = 0;
   std::string job_keys;
   std::string keys;
   for (const Ack* ack : acks_) {
@@ -64,13 +65,16 @@ void AckList::encode(std::vector<std::string>& arguments) const {
     }
     WireWriter(tokens).put<6>(ack->token);
     if (ack->record->track > Millis(0)) put_ending(WireWriter(endings), *ack);
-    if (const auto key = find_field(ack->record->fields, FieldTag::key))
+    if (const auto key = find_field(ack->record->fields, FieldTag::key)) {
       WireWriter(job_keys).put_text<1>(*key);
+      ++job_key_count;
+    }
     if (!ack->key.empty()) WireWriter(keys).put_text<2>(ack->key).put<6>(ack->keep_key.count());
   }
   arguments.push_back(std::move(in_full));
   arguments.push_back(std::move(tokens));
-  WireWriter(arguments.emplace_back()).put_text<4>(endings).put_text<4>(job_keys).put_rest(keys);
+  WireWriter details(arguments.emplace_back());
+  details.put_text<4>(endings).put<4>(job_key_count).put_text<4>(job_keys).put_rest(keys);
 }
 
 }  // namespace jobdock::runner

@@ -114,12 +114,9 @@ local function acknowledge_each(session, acks)
   if put_off > 0 then redis.call('HINCRBY', key('queue', queue), 'put_off', put_off) end
 end
 
-local function release_keys(queue, joined)
-  local names, count, at, read = {}, 0, 1, struct.unpack
-  while at <= #joined do
-    count = count + 1
-    names[count], at = read('<Bc0', joined, at)
-  end
+local function release_keys(queue, count, joined)
+  local names = {struct.unpack(string.rep('Bc0', count), joined)}
+  names[count + 1] = nil
   use('keys').release_done(queue, names)
 end
 
@@ -134,13 +131,13 @@ local function acknowledge_done(session, tokens, details)
   end
   if count == 0 then return end
 
-  local endings, job_keys, at = struct.unpack('<I4c0I4c0', details)
+  local endings, key_count, job_keys, at = struct.unpack('<I4c0I4I4c0', details)
   while at <= #details do
     local name, keep
     name, keep, at = struct.unpack('<I2c0I6', details, at)
     close_key(session, name, nil, keep)
   end
-  if job_keys ~= '' then release_keys(session.queue, job_keys) end
+  if key_count > 0 then release_keys(session.queue, key_count, job_keys) end
   end_jobs(session.queue, DONE, count, endings)
 end
 

@@ -2,7 +2,7 @@
 -- where each belongs, and writes them all with a few commands. A key that may start a job is in
 -- `turns:LEVEL:Q`.
 
-local key_states, queues, frexp = {}, {}, math.frexp
+local key_states, queues = {}, {}
 
 -- A state is a list, which Lua makes much faster than a table of names. It starts with the number of jobs
 -- that wait at each of the three levels, and goes on with these.
@@ -165,17 +165,13 @@ local function change_pace(queue, state, writes)
   state[IS_PACED] = is_paced and 1 or 0
 end
 
--- With the turns, `longest:Q` has every key whose jobs wait. The length's logarithm seldom changes.
-local function score_of(length, turns)
-  return (length == 1 and turns > 0) and 0 or select(2, frexp(length))
-end
-
 local function place(queue, state, writes)
   local turns, length = turns_due(queue, state), state[1] + state[2] + state[3]
   if turns ~= state[TURNS] then change_turns(state, turns, writes) end
   if queue.rules.interval_us + state[IS_PACED] > 0 then change_pace(queue, state, writes) end
 
-  local score = score_of(length, turns)
+  -- With the turns, `longest:Q` has every key whose jobs wait. The length's logarithm seldom changes.
+  local _, score = math.frexp((length == 1 and turns > 0) and 0 or length)
   if score ~= state[SCORE] then
     state[SCORE] = score
     if score > 0 then add(writes.long, digits(score), state[NAME]) else add(writes.short, state[NAME]) end
@@ -190,11 +186,16 @@ local function place(queue, state, writes)
     active))
 end
 
+-- Returns the number before those of `count` new turns.
+local function issue_turns(queue, level, count)
+  note_if_idle(queue, level)
+  return redis.call('HINCRBY', key('queue', queue.name), 'turn', digits(count)) - count
+end
+
 -- `joining` has how far each key stands back, and its name.
 local function join_turns(queue, level, joining)
-  note_if_idle(queue, level)
   local count, format = #joining / 2, string.format
-  local turn = redis.call('HINCRBY', key('queue', queue.name), 'turn', digits(count)) - count
+  local turn = issue_turns(queue, level, count)
   for i = 1, count do joining[2 * i - 1] = format('%d', turn + i + joining[2 * i - 1]) end
   call_many('ZADD', queue.turns[level], joining)
 end
@@ -265,29 +266,32 @@ function key_states.take_firsts(queue, most)
   return records, bytes
 end
 
--- For keys whose job is done. Handles those that are as `take_firsts` left them and have only normal jobs,
--- and returns the others.
+-- For keys whose job is done. Handles those that are as `take_firsts` left them, have only normal jobs and
+-- keep their score, and returns the others. Those that go on share one turn, as a number is costly to spell.
 function key_states.release_firsts(queue, names)
   local texts, writes, others = redis.call('HMGET', key('keys', queue.name), unpack(names)), no_writes(), {}
-  local saved, joining, count, states = writes.saved, writes.joining[2], 0, queue.states
-  local read, pack, byte, sub = struct.unpack, struct.pack, string.byte, string.sub
+  local saved, count, states, read, pack = writes.saved, 0, queue.states, struct.unpack, struct.pack
   for i = 1, #names do
-    local name, text = names[i], texts[i] or NONE
-    local high, length, low = read('<I4I4I4', text)
-    local turns, score, is_paced = byte(text, -4, -2)
-    if turns ~= 2 or high + low + is_paced > 0 or states[name] then
+    local name = names[i]
+    local high, length, low, middle, turns, score, is_paced = read('<I4I4I4c21BBB', texts[i] or NONE)
+    if turns ~= 2 or high + low + is_paced > 0 or #texts[i] > #NONE or states[name] then
       add(others, name)
     elseif length == 1 then
       add(writes.gone, name)
-    elseif score_of(length - 1, turns) ~= score then
+    elseif length == 2 ^ (score - 1) then
       add(others, name)
     else
-      saved[count + 1], saved[count + 2] = name, pack('<I4I4', 0, length - 1) .. sub(text, 9)
-      joining[count + 1], joining[count + 2], count = NEWCOMERS, name, count + 2
+      saved[count + 1], count = name, count + 2
+      saved[count] = pack('<I4I4I4c0BBBB', 0, length - 1, 0, middle, turns, score, 0, 1)
     end
   end
   writes.active = -#writes.gone
   write(queue, writes)
+  if count > 0 then
+    local turn = digits(issue_turns(queue, 2, 1) + 1 + NEWCOMERS)
+    for i = 1, count, 2 do saved[i], saved[i + 1] = turn, saved[i] end
+    call_many('ZADD', queue.turns[2], saved)
+  end
   return others
 end
 
