@@ -7,10 +7,12 @@
 #include <string>
 #include <thread>
 
+#include "support/sanitizers.hpp"
+
 namespace jobdock::test {
 
 // Long enough for a busy machine. Only a failing test ever waits this long.
-inline constexpr std::chrono::seconds patience{30};
+inline constexpr std::chrono::seconds patience{sanitized ? 120 : 30};
 
 // Thrown, rather than recorded, so that the test ends where it went wrong.
 class WaitTimeout : public std::runtime_error {
