@@ -30,6 +30,7 @@ struct SharedJob {
 
 struct SharedWorker {
   std::atomic<uint32_t> cancelled_job;  // one more than its index; 0 if none
+  std::atomic<uint32_t> timed_out_job;  // likewise
   std::array<SharedJob, max_assigned_jobs> jobs;
 };
 

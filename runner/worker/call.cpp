@@ -127,7 +127,10 @@ const void* Call::extension(const jobdock_call* /*call*/, const char* name) {
 }
 
 int32_t Call::cancelled(const jobdock_call* call) {
-  return of(call).shared_.cancelled_job.load(std::memory_order_relaxed) == of(call).first_ + 1 ? 1 : 0;
+  const SharedWorker& shared = of(call).shared_;
+  const size_t own = of(call).first_ + 1;
+  if (shared.timed_out_job.load(std::memory_order_relaxed) == own) return JOBDOCK_TIMED_OUT;
+  return shared.cancelled_job.load(std::memory_order_relaxed) == own ? JOBDOCK_CANCELLED : 0;
 }
 
 }  // namespace jobdock::runner

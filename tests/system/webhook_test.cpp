@@ -147,6 +147,31 @@ TEST(WebhookReply, AReceiverThatIsDownCostsNoAttemptButOneThatHangsDoes) {
   released = true;
 }
 
+TEST_F(Webhook, ACancelledJobWaitsForTheReplyToItsRequest) {
+  std::atomic<bool> arrived = false;
+  std::atomic<bool> released = false;
+  StandInServer receiver;
+  receiver.answer_with([&](const HttpRequest&) {
+    arrived = true;
+    wait_until("the job is cancelled", [&] { return released.load(); });
+    return HttpReply{};
+  });
+  set({{"url", receiver.url()}, {"secret", secret}});
+  configure_events(
+      R"({"events": {"OrderPaid": {"listeners": {"Gate": {"job": "Probe", "queue": "work"}}}}})"_json);
+  start_host();
+  emit("OrderPaid", R"({"gate": "closed"})", {"--id", "1"});
+  probe().wait_for_runs(1);
+  wait_until("the request has arrived", [&] { return arrived.load(); });
+
+  cli_json({"cancel", "OrderPaid", "1"});
+  // Once this job has heard of it, so has the other.
+  wait_for_queue({{"done", 1}});
+  released = true;
+
+  wait_for_queue({{"done", 2}, {"discarded", 0}});
+}
+
 TEST(WebhookSettings, EachMistakeIsNamedAndNoSecretShown) {
   const ReservedPort closed;
   const std::string url = "http://" + closed.address();

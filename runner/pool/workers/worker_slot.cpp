@@ -31,7 +31,7 @@ void WorkerSlot::assign(HeldJobs jobs, Instant now) {
     frame.jobs.push_back({job.target().handler, job.idempotency_key, job.bytes});
     first_look = std::min(first_look, job.kind->config.timeout);
   }
-  shared_.cancelled_job = 0;
+  shared_.cancelled_job = shared_.timed_out_job = 0;
   first_ = 0;
   busy_ = true;
   announced_ = timed_out_ = false;
@@ -174,7 +174,7 @@ void WorkerSlot::look_at_slow_job(Instant now, WorkerReport& returned) {
     next_look_ = started ? since + timeout_ : std::min(next_look_, since + timeout_);
     return;
   }
-  shared_.cancelled_job = static_cast<uint32_t>(current + 1);
+  shared_.timed_out_job = static_cast<uint32_t>(current + 1);
   timed_out_ = true;
   next_look_ = now + cancel_grace;
 }

@@ -38,6 +38,12 @@ enum {
 
 enum { JOBDOCK_LOG_DEBUG = 0, JOBDOCK_LOG_INFO = 1, JOBDOCK_LOG_WARN = 2, JOBDOCK_LOG_ERROR = 3 };
 
+/* What jobdock_call.cancelled returns, other than 0. */
+enum {
+  JOBDOCK_TIMED_OUT = 1, /* return soon, or be killed */
+  JOBDOCK_CANCELLED = 2  /* the job is no longer wanted, but may take its time */
+};
+
 /* Bits of jobdock_job.flags. */
 enum { JOBDOCK_JOB_SHADOW = 1 /* report what the job would do, and do none of it */ };
 
@@ -75,7 +81,7 @@ struct jobdock_call {
   /* Announces an event, with JSON `data`, if and only if the job ends done. */
   void (*emit)(const jobdock_call* call, size_t job, jobdock_text event, jobdock_text data);
   void (*log)(const jobdock_call* call, size_t job, int32_t level, jobdock_text message);
-  /* Non-zero once the call has passed its timeout: return soon, or be killed. */
+  /* Non-zero once the call has passed its timeout, or its jobs are cancelled. */
   int32_t (*cancelled)(const jobdock_call* call);
   const void* (*extension)(const jobdock_call* call, const char* name);
 };

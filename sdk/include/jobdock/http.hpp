@@ -71,7 +71,8 @@ class Secrets {
 
 // An outside service, as the settings "url", "headers", "timeout" and "ca_file" describe it. For one thread
 // at a time, as a handler's members are. Each request carries the job's Idempotency-Key and X-Trace-Id, and
-// ends early if the job is cancelled.
+// ends early if the job times out. A cancelled job waits for its reply: the service goes on with the request,
+// so the job's key and its share of `concurrency` must stay taken.
 class Service {
  public:
   // `name` is what errors call it. The URL and the headers may use the placeholders of `known`, whose values
@@ -105,7 +106,7 @@ class Service {
                             {"X-Trace-Id", escape_for_header(job.trace_id())}});
     for (const auto& [name, value] : headers_)
       request.headers.emplace_back(name, value.fill(values, escape_for_header));
-    return client_.send(request, [&] { return job.cancelled(); });
+    return client_.send(request, [&] { return job.timed_out(); });
   } catch (const NotConnected& error) {
     throw NotConnected("no reply from " + name_ + ": " + error.what());
   } catch (const NoReply& error) {

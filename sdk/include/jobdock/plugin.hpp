@@ -138,8 +138,10 @@ class Job {
   // The previous attempt's error or, in an `on_failure` job, the failed job's.
   std::string error() const { return copy(fields().error); }
 
-  // True once the job has passed its `timeout`: return soon, or be killed.
+  // True once the job has timed out, or was cancelled.
   bool cancelled() const { return call_->cancelled(call_) != 0; }
+  // True once the job has passed its `timeout`: return soon, or be killed.
+  bool timed_out() const { return call_->cancelled(call_) == JOBDOCK_TIMED_OUT; }
   // True when the handler must only report what it would do. Such a job reaches only a handler that has
   // `static constexpr bool supports_shadow = true;`.
   bool shadow() const { return (fields().flags & JOBDOCK_JOB_SHADOW) != 0; }

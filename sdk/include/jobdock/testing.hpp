@@ -167,7 +167,7 @@ class TestCall {
     });
   }
 
-  static int32_t cancelled(const jobdock_call* call) { return of(call).cancelled_ ? 1 : 0; }
+  static int32_t cancelled(const jobdock_call* call) { return of(call).cancelled_ ? JOBDOCK_TIMED_OUT : 0; }
 
   // A host counts and times nothing for such a job.
   static bool is_shadow(const jobdock_call* call, size_t job) {
