@@ -146,7 +146,7 @@ std::string describe(const Message& message, const Receipt& receipt) {
   if (message.event.empty()) return cat("accepted ", message.job, " on ", message.queue, ids);
   if (receipt.duplicate) return cat("duplicate ", message.event, ids, ": nothing was queued");
   return cat("accepted ", message.event, ids, ": ",
-             receipt.listeners.empty() ? "no listener takes it" : join(receipt.listeners, ", "),
+             receipt.listeners.empty() ? "no listener gets a job" : join(receipt.listeners, ", "),
              receipt.shadow.empty() ? "" : "; as a shadow: " + join(receipt.shadow, ", "));
 }
 

@@ -237,11 +237,11 @@ std::shared_ptr<const Bindings> Reloader::read_bindings_files(DeployReport& repo
   return problems.empty() ? next : nullptr;
 }
 
-// Routes without rules can be loaded while Redis is down.
+// A queue that comes back may still have the rules of older routes, so those without any are checked too.
 Problems Reloader::rule_problems(const Routes& next) try {
-  const bool has_rules = next.have_rules() || switcher_.plan().bindings->routes.have_rules();
-  return has_rules ? obstacles_to(redis_, next) : Problems();
+  return obstacles_to(redis_, next);
 } catch (const Outage& error) {
+  if (!next.have_rules() && !switcher_.plan().bindings->routes.have_rules()) return {};
   return {cat("their rules cannot be checked against the queues: ", error.what())};
 }
 
@@ -390,10 +390,16 @@ std::vector<std::string> stranded_queues(Redis& redis, Names before, const Names
 
   std::vector<std::string> problems;
   for (const QueueFigures& queue : queue_figures(redis, before)) {
-    if (!before.contains(queue.name) || queue.unfinished() == 0) continue;
-    problems.push_back(cat("queue ", quote(queue.name), " is removed, but still holds ",
-                           plural(queue.unfinished(), "job"),
-                           "; let it drain, or use `jobdock queue move` or `jobdock queue clear`"));
+    if (!before.contains(queue.name)) continue;
+    if (queue.unfinished() > 0) {
+      problems.push_back(cat("queue ", quote(queue.name), " is removed, but still holds ",
+                             plural(queue.unfinished(), "job"),
+                             "; let it drain, or use `jobdock queue move` or `jobdock queue clear`"));
+    } else if (queue.rules.blocked_keys > 0) {
+      problems.push_back(cat("queue ", quote(queue.name), " is removed, but failed jobs still block ",
+                             plural(queue.rules.blocked_keys, "key"),
+                             "; retry or forget them, or use `jobdock queue clear`"));
+    }
   }
   return problems;
 } catch (const Outage& error) {

@@ -14,10 +14,8 @@ namespace {
 
 // With those whose `handler` it provides.
 std::vector<std::string> jobs_of(const PluginVersion& version, const Bindings& bindings) {
-  std::vector<std::string> jobs = version.jobs();
-  for (const auto& [job, config] : bindings.jobs) {
-    if (version.handler(config.handler) && !version.handler(job)) jobs.push_back(job);
-  }
+  std::vector<std::string> jobs;
+  for (const JobHandler& handler : version.handlers(bindings)) jobs.push_back(handler.job);
   return jobs;
 }
 

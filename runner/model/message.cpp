@@ -41,9 +41,11 @@ void check_envelope(const Message& message) {
   }
   if (message.at_ms != 0 && message.delay != Millis(0))
     throw BadInput(R"(a message takes "at" or "delay"; keep one)");
-  if (message.at_ms < 0 ||
-      (message.at_ms > 0 &&
-       Millis(message.at_ms) > std::chrono::system_clock::now().time_since_epoch() + max_duration))
+  // In ms, as nanoseconds overflow in the year 2262.
+  const auto now = [] {
+    return std::chrono::floor<Millis>(std::chrono::system_clock::now().time_since_epoch());
+  };
+  if (message.at_ms < 0 || (message.at_ms > 0 && Millis(message.at_ms) > now() + max_duration))
     throw BadInput(cat(R"("at" must be after 1970, and at most )", format_duration(max_duration), " ahead"));
   check_size(message.data.size(), max_data_bytes, "the data");
 }

@@ -34,7 +34,7 @@ std::vector<std::string> describe_obstacles(const Reply& reply) {
   for (const Reply& queue : reply[1].list) {
     problems.push_back(cat("queue ", quote(queue.text),
                            R"( gets another "key" or "ordered", but still holds jobs; )",
-                           "let it drain first, or give its listeners a new queue"));
+                           "let it drain or `jobdock queue clear` it, or give its listeners a new queue"));
   }
   return problems;
 }

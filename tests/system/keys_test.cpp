@@ -146,6 +146,55 @@ TEST_F(Keys, AnotherKeyOrOrderIsRefusedWhileTheQueueHoldsJobs) {
   EXPECT_EQ(status_of("2").at("key"), "1");
 }
 
+TEST_F(Keys, AQueueWithABlockedKeyIsNeitherRemovedNorLostFromSight) {
+  const json spare{{"key", "{k}"}, {"ordered", "strict"}};
+  configure_events({{"queues", {{"spare", spare}}}});
+  const Host& host = start_host();
+  enqueue("Probe", R"({"k": 1, "do": "fail"})", {"--queue", "spare"});
+  wait_for_failed(1);
+
+  configure_events({{"queues", {{"spare", nullptr}}}});
+  EXPECT_TRUE(exits(cli({"reload"}), 1, {"spare", "still block 1 key"}));
+  host.stop();
+  start_host();
+  EXPECT_TRUE(exits(cli({"queue", "keys", "spare"}), 0, {"blocked"}));
+  configure_events({{"queues", {{"spare", json::object()}}}});
+  EXPECT_TRUE(exits(cli({"reload"}), 1, {"spare", "queue clear"}));
+
+  cli_json({"queue", "clear", "spare", "--yes"});
+  EXPECT_TRUE(exits(cli({"reload", "--require-all"}), 0));
+}
+
+TEST_F(Keys, ALooserLimitForEachKeyHoldsAtOnce) {
+  give_queue({{"workers", 3}, {"key", "{k}"}, {"per_key", {{"concurrency", 1}}}});
+  start_host();
+  enqueue_all("Probe", Words(3, R"({"k": 1, "gate": "open"})"));
+  probe().wait_for_runs(1);
+
+  give_queue({{"per_key", {{"concurrency", 2}}}});
+  cli_json({"reload"});
+  wait_for_queue({{"running", 2}, {"waiting", 1}, {"done", 0}});
+  give_queue({{"per_key", nullptr}});
+  cli_json({"reload"});
+  wait_for_queue({{"running", 3}, {"done", 0}});
+
+  probe().open_gate("open");
+}
+
+TEST_F(Keys, APositionCountsTheJobsOfHigherPriorities) {
+  configure_events(R"({"queues": {"keyed": {"key": "{k}"}},
+    "events": {"Keyed": {"listeners": {"L": {"job": "Probe", "queue": "keyed"}}}}})"_json);
+  for (const char* event : {"Ping", "Keyed"}) {
+    for (const std::string level : {"low", "normal", "high"}) {
+      for (const char* number : {"1", "2"}) send(level + number, {{"k", 1}}, event, {"--priority", level});
+    }
+
+    int position = 0;
+    for (const char* id : {"high1", "high2", "normal1", "normal2", "low1", "low2"})
+      EXPECT_EQ(status_of(id, event).at("position"), position++) << event << ' ' << id;
+  }
+}
+
 TEST_F(Keys, AMoveKeepsEachKeysOrderOrIsRefused) {
   const json ordered{{"key", "{k}"}, {"ordered", true}};
   configure_events({{"queues", {{"work", ordered}, {"spare", ordered}, {"plain", json::object()}}}});
@@ -224,7 +273,9 @@ TEST_F(Keys, TheConcurrencyInForceBindsAHostWithOtherFilesAndADeadHostsShareIsFr
   start_host().stop();
   const Host& own = start_host({"--queues", "work"});
   own.process().signal(SIGSTOP);
-  enqueue_all("Probe", Words(3, R"({"gate": "open", "lock": "only"})"));
+  // The first has no lock, as the kernel may take longer than a lease to close a killed worker's files.
+  const std::string locking = R"({"gate": "open", "lock": "only"})";
+  enqueue_all("Probe", {R"({"gate": "open"})", locking, locking});
   probe().wait_for_runs(1);
   own.process().signal(SIGCONT);
   EXPECT_TRUE(has_fields(queue(), {{"running", 1}, {"waiting", 2}}));
@@ -265,6 +316,20 @@ TEST_F(Keys, AnOpenBreakerLetsAnotherJobTryEachTimeAtNoCostInAttempts) {
   wait_until("the alert fires", [&] { return mentions(host.get("/v1/alerts").body, {"is open"}); });
   probe().open_gate("up");
   wait_for_queue({{"done", 3}, {"failed", 0}, {"breaker", "closed"}});
+}
+
+TEST_F(Keys, AShorterPauseHoldsAtOnceAndABadJobOfHighPriorityGetsNotEveryTrial) {
+  give_queue({{"workers", 1}, {"breaker", {{"failures", 1}, {"pause", "1h"}}}});
+  send("bad", {{"do", "retry"}, {"delay_ms", 1}}, "Ping", {"--priority", "high"});
+  send("good", json::object());
+  start_host();
+  wait_for_status("good", {{"waits_for", "breaker"}});
+
+  give_queue({{"breaker", {{"pause", "50ms"}}}});
+  cli_json({"reload"});
+
+  const Words order = started(3);
+  EXPECT_EQ(std::count(order.begin(), order.begin() + 3, "good"), 1);
 }
 
 TEST_F(Keys, ADuplicateUsesNoPartOfARate) {
@@ -318,6 +383,25 @@ TEST_F(Keys, AJobThatWaitsForAnIdempotencyKeyIsWokenAfterAMove) {
   wait_for_queue({{"done", 1}}, "spare");
 }
 
+TEST_F(Keys, ALowJobThatIsHandedBackKeepsItsOneStartInTwenty) {
+  give_queue({{"workers", 1}});
+  start_host();
+  enqueue_all("Probe", Words(200, R"({"n": "quick, so that the host claims ahead"})"));
+  wait_for_queue({{"done", 200}});
+  cli_json({"queue", "pause", "work"});
+  enqueue("Probe", R"({"n": "low"})", {"--priority", "low"});
+  Words high(60, R"({"n": "high"})");
+  high[10] = R"({"n": "slow", "gate": "open"})";
+  enqueue_all("Probe", high, {"--priority", "high"});
+  cli_json({"queue", "resume", "work"});
+  wait_for_queue({{"done", 210}, {"running", 1}});
+
+  probe().open_gate("open");
+
+  const Words order = started(261);
+  EXPECT_LT(std::ranges::find(order, "low") - order.begin(), 200 + 20);
+}
+
 TEST_F(Keys, AtAndPriorityComeByEveryWayIn) {
   give_queue({{"workers", 1}});
   give_listener({{"priority", "low"}});
@@ -335,6 +419,8 @@ TEST_F(Keys, AtAndPriorityComeByEveryWayIn) {
   EXPECT_EQ(started(4), (Words{"http", "client", "cli", "listener's"}));
   EXPECT_EQ(status_of("later").at("due_at"), "2035-01-01T00:00:00.501Z");
   EXPECT_TRUE(exits(cli({"emit", "Ping", "{}", "--at", "2035-01-01"}), 2, {"--at", "RFC 3339"}));
+  for (const char* far : {"2200-01-01T00:00:00Z", "2300-01-01T00:00:00Z", "9999-01-01T00:00:00Z"})
+    EXPECT_TRUE(exits(cli({"emit", "Ping", "{}", "--at", far}), 2, {"at most"})) << far;
   EXPECT_TRUE(
       exits(cli({"emit", "Ping", "{}", "--at", "2030-01-01T00:00:00Z", "--delay", "1s"}), 2, {"keep one"}));
   EXPECT_TRUE(is_problem(host.post("/v1/events", R"({"event": "Ping", "priority": "hihg", "data": {}})"), 422,

@@ -138,8 +138,12 @@ TEST_F(Recipe, CodesGoBeforeNewslettersWhichStillGetOneStartInTwenty) {
 
   std::string order;
   for (const std::string& level : started(50)) order += level;
-  EXPECT_EQ(order,
-            std::string(18, 'h') + "nl" + std::string(17, 'h') + "nhl" + std::string(4, 'h') + "nnnlll");
+  // A host that hands claimed jobs back moves the others' starts forward.
+  for (size_t first = 0; first <= 20; ++first) {
+    const std::string twenty = order.substr(first, 20);
+    EXPECT_TRUE(mentions(twenty, {"n", "l"})) << order;
+    EXPECT_GE(std::ranges::count(twenty, 'h'), 14) << order;
+  }
 }
 
 TEST_F(Recipe, TwoJobsShareAHandlerAndNothingElse) {
@@ -156,6 +160,7 @@ TEST_F(Recipe, TwoJobsShareAHandlerAndNothingElse) {
   EXPECT_TRUE(has_fields(wait_for_failed(1).at(0), {{"job", "Points"}, {"attempts", 1}}));
   wait_for_queue({{"done", 1}}, "php");
   EXPECT_TRUE(mentions(host.get("/metrics").body, {R"(="Receipt")", R"(="Points")"}));
+  EXPECT_TRUE(exits(cli({"enqueue", "Webhook", "{}", "--queue", "php"}), 0, {"until a host provides it"}));
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ local session = {
   has_waiters = has_waiters,  -- for an idempotency key, on any queue
   is_ruled = found > (has_waiters and 1 or 0),
   unstarted = 0,  -- jobs that leave the hash without having started
+  given_back = {},  -- has the token and hash of each of those that is in its list again
 }
 
 acknowledge(session, ARGV[4], ARGV[5], ARGV[6])

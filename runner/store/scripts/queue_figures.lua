@@ -1,7 +1,7 @@
 -- ARGV: the queues that are declared.
 -- Returns {name, waiting, delayed, running, done, discarded, failed, workers or 0, paused, oldest ms,
 --   retrying, put off, the figures of its rules, dropped} for each of those, and for any other queue that
---   holds jobs. A job that is due counts as waiting, even if no host has taken it from the delayed set yet.
+--   holds jobs or keys. A job that is due counts as waiting, even if it is still in the delayed set.
 
 local leases = redis.call('ZRANGE', moved_key('leases'), 0, -1)
 
@@ -78,6 +78,6 @@ for i, queue in ipairs(ARGV) do
 end
 for _, queue in ipairs(redis.call('SMEMBERS', queues_key)) do
   local row = not declared[queue] and figures(queue)
-  if row and row[2] + row[3] + row[4] > 0 then rows[#rows + 1] = row end
+  if row and row[2] + row[3] + row[4] + (row[13][2] or 0) > 0 then rows[#rows + 1] = row end
 end
 return rows

@@ -16,12 +16,17 @@ local function queue_obstacle(queue, next_start)
   return tonumber(next_start or 0) > now_us and 'rate'
 end
 
--- A job with a key has its position among that key's jobs.
-local function keyed_position(queue, job, ticket)
-  local state = use('keys').describe(queue, job.key)
-  local ahead = math.min(state.length - 1, ticket - state.served - 1)
-  local is_last = job.key == '' and job.level == use('fields').LOW
-  return ahead + (is_last and redis.call('LLEN', key('waiting', queue)) or 0)
+-- A job with a key has its position among that key's jobs. Below 0 it is claimed.
+local function position_of(queue, job, ticket)
+  local fields = use('fields')
+  local is_keyed = job.key ~= '' or job.level ~= fields.NORMAL
+  local ahead = is_keyed and use('keys').place_in_list(queue, job, ticket)
+    or ticket - tickets_served(queue) - 1
+  if ahead < 0 or not has_labels then return ahead end
+  if job.key == '' and job.level == fields.LOW then
+    ahead = ahead + redis.call('LLEN', key('waiting', queue))
+  end
+  return ahead + use('keys').count_higher(queue, job.key, job.level)
 end
 
 local function describe(listener, status)
@@ -30,12 +35,11 @@ local function describe(listener, status)
   local is_open = state == WAITING or state == DELAYED or state == RUNNING
   local label = is_open and use('fields').status_label(event, id, listener)
   local place = label and has_labels and use('labels').find(label)[1]
-  local job = place and use('fields').of(place.record) or {key = ''}
+  local job = place and use('fields').of(place.record) or {key = '', level = use('fields').NORMAL}
   local position, due, waits_for = 0, 0, nil
 
   if state == WAITING then
-    local is_keyed = place and (job.key ~= '' or job.level ~= use('fields').NORMAL)
-    position = is_keyed and keyed_position(queue, job, ticket) or ticket - tickets_served(queue) - 1
+    position = position_of(queue, job, ticket)
   elseif state == DELAYED and use('waiters').is_waiting(label, ticket) then
     waits_for = 'idempotency_key'
   elseif state == DELAYED then
@@ -46,7 +50,7 @@ local function describe(listener, status)
     position = position + redis.call('ZCOUNT', key('delayed', queue), '-inf', due - 1)
     state, due = WAITING, 0
   end
-  -- Below 0 it is claimed, and may itself be what fills a limit.
+  -- One that is claimed may itself be what fills a limit.
   if state == WAITING and position >= 0 then
     waits_for = job.key ~= '' and use('keys').describe(queue, job.key).obstacle
       or (controls[2] or controls[3]) and queue_obstacle(queue, controls[2])

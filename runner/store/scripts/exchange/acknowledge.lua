@@ -81,6 +81,7 @@ local function acknowledge_each(session, acks)
       if ack.ran == 1 then add_retry(retries, members, 1) end
     elseif ack.kind == BACK then
       push_front(queue, record)
+      session.given_back[ack.token .. held] = not has_flag(ack, STARTED)
     elseif ack.kind == PARKED then
       park(queue, record, ack.payload)
     end

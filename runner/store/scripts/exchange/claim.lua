@@ -43,6 +43,10 @@ local function begin_claim(session, wanted, first_token)
     taken.last_count, bytes = #records, bytes + size
   end
 
+  function taken.last_owner()
+    return struct.pack('<I6', first_token + #taken.records - 1) .. session.held
+  end
+
   function taken.take_unkeyed(most)
     local records, _, size = list_head(waiting, math.min(most, taken.unkeyed))
     taken.hold(session.is_ruled and amend(queue, records) or records, size)
@@ -89,7 +93,7 @@ end
 local function take_jobs(session, taken, runnable)
   local has_all_parked = take_parked(session.queue, taken, runnable)
   if session.is_ruled or loaded.keys then
-    return use('priorities').take(session.queue, taken) and has_all_parked
+    return use('priorities').take(session, taken) and has_all_parked
   end
   if has_all_parked and taken.unkeyed > 0 then taken.take_unkeyed(taken.room()) end
   return has_all_parked and taken.unkeyed == 0
@@ -141,6 +145,7 @@ local function claim(session, encoded)
   end
   local allowed = rules and limit_by_rules(session, request, reply) or math.huge
   local taken = begin_claim(session, math.min(wanted, allowed), request.first_token)
+  taken.is_trial = reply.is_trial
   local exhausted = reply.paused or take_jobs(session, taken, runnable)
   local count, left = #taken.records, taken.unkeyed
   if rules then note_in_rules(session, request, reply, count) end

@@ -1,10 +1,18 @@
 -- A queue's breaker. `queue:Q` has the attempts that have failed in a row; while it is open, the time of its
--- next trial; and the token and hash of the job that makes that.
+-- next trial; and the token, hash and priority of the job that makes that.
 
 local breaker = {}
 
 function breaker.close(queue)
-  redis.call('HDEL', key('queue', queue), 'failures', 'open_until', 'trial')
+  redis.call('HDEL', key('queue', queue), 'failures', 'open_until', 'trial', 'tried_level')
+end
+
+-- For a reload that shortens the pause.
+function breaker.limit_pause(queue, rules)
+  local state, latest = key('queue', queue), now + rules.pause
+  if tonumber(redis.call('HGET', state, 'open_until') or 0) > latest then
+    redis.call('HSET', state, 'open_until', digits(latest))
+  end
 end
 
 -- For each job that leaves its hash. `has_failed` is nil unless it has made an attempt that counts.

@@ -7,19 +7,19 @@ local key_states, queues = {}, {}
 -- A state is a list, which Lua makes much faster than a table of names. It starts with the number of jobs
 -- that wait at each of the three levels, and goes on with these.
 local HELD = 4        -- jobs that hosts hold
-local ISSUED = 5      -- tickets
-local LAST_START = 6  -- in microseconds
-local ORDER = 7       -- as in modules/fields.lua
-local HOLDER = 8      -- the id of the job that is delayed or parked, and keeps its place; or ''
-local BLOCKER = 9     -- the marker of the row that blocks it, or ''
-local TURNS = 10      -- the levels whose turns it is in, as bits
-local SCORE = 11      -- in `longest:Q`, or 0
-local IS_PACED = 12   -- 1 if it is in `paced:Q`
-local IS_ACTIVE = 13  -- 1 if it is counted among the queue's keys
-local NAME = 14       -- this and the next are not stored
-local PLACE = 15      -- in the list of changes
-local STORED = '<I4I4I4I4I6dc1Bc0Bc0BBBB'
-local NONE = struct.pack(STORED, 0, 0, 0, 0, 0, 0, '-', 0, '', 0, '', 0, 0, 0, 0)
+local ISSUED = 4      -- plus a level: the tickets of that list
+local LAST_START = 8  -- in microseconds
+local ORDER = 9       -- as in modules/fields.lua
+local HOLDER = 10     -- the id of the job that is delayed or parked, and keeps its place; or ''
+local BLOCKER = 11    -- the marker of the row that blocks it, or ''
+local TURNS = 12      -- the levels whose turns it is in, as bits
+local SCORE = 13      -- in `longest:Q`, or 0
+local IS_PACED = 14   -- 1 if it is in `paced:Q`
+local IS_ACTIVE = 15  -- 1 if it is counted among the queue's keys
+local NAME = 16       -- this and the next are not stored
+local PLACE = 17      -- in the list of changes
+local STORED = '<I4I4I4I4I6I6I6dc1Bc0Bc0BBBB'
+local NONE = struct.pack(STORED, 0, 0, 0, 0, 0, 0, 0, 0, '-', 0, '', 0, '', 0, 0, 0, 0)
 local BITS = {1, 2, 4}
 -- A key that has just had its turn lets so many new keys go first.
 local NEWCOMERS = 16
@@ -61,9 +61,9 @@ function key_states.load(queue, names)
     for i = first, last do
       local name = names[i]
       if not states[name] then
-        local s1, s2, s3, s4, s5, s6, s7, s8, s9, turns, s11, s12, s13 =
+        local s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, turns, s13, s14, s15 =
           read(STORED, texts[i - first + 1] or NONE)
-        states[name] = {s1, s2, s3, s4, s5, s6, s7, s8, s9, turns, s11, s12, s13, name, 0}
+        states[name] = {s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, turns, s13, s14, s15, name, 0}
         if turns % 4 >= 2 then count, in_turns[count + 1] = count + 1, name end
       end
     end
@@ -181,9 +181,9 @@ local function place(queue, state, writes)
   writes.active, state[IS_ACTIVE] = writes.active + active - state[IS_ACTIVE], active
   if active + turns + state[IS_PACED] == 0 then return add(writes.gone, state[NAME]) end
   local holder, blocker = state[HOLDER], state[BLOCKER]
-  add(writes.saved, state[NAME], struct.pack(STORED, state[1], state[2], state[3], state[HELD], state[ISSUED],
-    state[LAST_START], state[ORDER], #holder, holder, #blocker, blocker, turns, score, state[IS_PACED],
-    active))
+  add(writes.saved, state[NAME], struct.pack(STORED, state[1], state[2], state[3], state[HELD],
+    state[ISSUED + 1], state[ISSUED + 2], state[ISSUED + 3], state[LAST_START], state[ORDER], #holder, holder,
+    #blocker, blocker, turns, score, state[IS_PACED], active))
 end
 
 -- Returns the number before those of `count` new turns.
@@ -273,7 +273,7 @@ function key_states.release_firsts(queue, names)
   local saved, count, states, read, pack = writes.saved, 0, queue.states, struct.unpack, struct.pack
   for i = 1, #names do
     local name = names[i]
-    local high, length, low, middle, turns, score, is_paced = read('<I4I4I4c21BBB', texts[i] or NONE)
+    local high, length, low, middle, turns, score, is_paced = read('<I4I4I4c33BBB', texts[i] or NONE)
     if turns ~= 2 or high + low + is_paced > 0 or #texts[i] > #NONE or states[name] then
       add(others, name)
     elseif length == 1 then

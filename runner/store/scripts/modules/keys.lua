@@ -14,8 +14,19 @@ local function change(queue_name, name)
   return touch(of(queue_name), state_of(of(queue_name), name))
 end
 
+-- Has a key's turns worked out anew, as its queue's rules have changed.
+function keys.review(queue_name, name)
+  change(queue_name, name)
+end
+
 local function length_of(state)
   return state[1] + state[2] + state[3]
+end
+
+-- The level of the list that has a key's jobs of this one, and its length.
+local function list_level(state, level)
+  if state[ORDER] == '-' then return level, state[level] end
+  return fields.NORMAL, length_of(state)
 end
 
 local function count(queue, state, level, record, step)
@@ -28,10 +39,24 @@ function keys.describe(queue_name, name)
   local queue = of(queue_name)
   local state, lists = state_of(queue, name), {}
   for level = 1, 3 do
-    if state[level] > 0 then lists[state[ORDER] == '-' and level or 2] = list_of(queue, state, level) end
+    if state[level] > 0 then lists[list_level(state, level)] = list_of(queue, state, level) end
   end
-  return {length = length_of(state), held = state[HELD], served = state[ISSUED] - length_of(state),
-    lists = lists, obstacle = key_states.obstacle(queue, state), is_active = key_states.is_active(state)}
+  return {length = length_of(state), held = state[HELD], lists = lists,
+    obstacle = key_states.obstacle(queue, state), is_active = key_states.is_active(state)}
+end
+
+-- The jobs of a key that go before those of this level.
+function keys.count_higher(queue_name, name, level)
+  local state = state_of(of(queue_name), name)
+  if state[ORDER] ~= '-' then return 0 end
+  return (level > 1 and state[1] or 0) + (level > 2 and state[2] or 0)
+end
+
+-- How many are ahead of a job in its list. Below 0 once it is claimed.
+function keys.place_in_list(queue_name, job, ticket)
+  local state = state_of(of(queue_name), job.key)
+  local level, length = list_level(state, job.level)
+  return math.min(length - 1, ticket - (state[ISSUED + level] - length) - 1)
 end
 
 function keys.has_turns(queue_name, level)
@@ -62,8 +87,10 @@ function keys.add(queue_name, record, goes_first)
   if state[HOLDER] ~= '' and state[HOLDER] == job.id then state[HOLDER], goes_first = '', true end
   redis.call(goes_first and 'RPUSH' or 'LPUSH', list_of(queue, state, job.level), record)
   count(queue, state, job.level, record, 1)
-  if not goes_first then state[ISSUED] = state[ISSUED] + 1 end
-  local ticket = goes_first and math.max(0, state[ISSUED] - length_of(state) + 1) or state[ISSUED]
+  local level, length = list_level(state, job.level)
+  local issued = state[ISSUED + level] + (goes_first and 0 or 1)
+  local ticket = goes_first and math.max(0, issued - length + 1) or issued
+  state[ISSUED + level] = issued
   set_status(record, queue_name, WAITING, {ticket = ticket})
   return true
 end

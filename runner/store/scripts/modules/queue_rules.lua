@@ -51,12 +51,23 @@ function queue_rules.conflicts(encoded)
   return queues
 end
 
+-- Only the keys of held jobs can be at their `per_key.concurrency`.
+local function review_held_keys(queue)
+  for _, lease in ipairs(redis.call('ZRANGE', moved_key('leases'), 0, -1)) do
+    for _, record in ipairs(redis.call('HVALS', held_key(lease, queue))) do
+      use('keys').review(queue, use('fields').of(record).key)
+    end
+  end
+end
+
 function queue_rules.apply(encoded)
   each_change(encoded, function(queue, rules, text)
-    local state = key('queue', queue)
+    local state, old = key('queue', queue), queue_rules.of(queue)
+    known[queue] = rules
+    if old.per_key > 0 and old.per_key ~= rules.per_key then review_held_keys(queue) end
     if text == '' then redis.call('HDEL', state, 'rules') else redis.call('HSET', state, 'rules', text) end
     if rules.concurrency == 0 then redis.call('DEL', key('calls', queue)) end
-    if rules.failures == 0 then use('breaker').close(queue) end
+    if rules.failures == 0 then use('breaker').close(queue) else use('breaker').limit_pause(queue, rules) end
     wake_hosts(queue)
   end)
 end
