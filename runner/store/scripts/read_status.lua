@@ -18,24 +18,27 @@ end
 
 -- A job with a key has its position among that key's jobs. Below 0 it is claimed.
 local function position_of(queue, job, ticket)
+  if not has_labels then return ticket - tickets_served(queue) - 1 end
   local fields = use('fields')
-  local is_keyed = job.key ~= '' or job.level ~= fields.NORMAL
+  local level = job.level or fields.NORMAL
+  local is_keyed = job.key ~= '' or level ~= fields.NORMAL
   local ahead = is_keyed and use('keys').place_in_list(queue, job, ticket)
     or ticket - tickets_served(queue) - 1
-  if ahead < 0 or not has_labels then return ahead end
-  if job.key == '' and job.level == fields.LOW then
+  if ahead < 0 then return ahead end
+  if job.key == '' and level == fields.LOW then
     ahead = ahead + redis.call('LLEN', key('waiting', queue))
   end
-  return ahead + use('keys').count_higher(queue, job.key, job.level)
+  return ahead + use('keys').count_higher(queue, job.key, level)
 end
 
 local function describe(listener, status)
   local state, attempts, ticket, queue, rest = struct.unpack(STATUS, status)
   local controls = redis.call('HMGET', key('queue', queue), 'paused', 'next_start', 'rules')
-  local is_open = state == WAITING or state == DELAYED or state == RUNNING
-  local label = is_open and use('fields').status_label(event, id, listener)
+  -- Thousands poll this script, so it loads no module that it can do without.
+  local needs_label = state == DELAYED or (has_labels and (state == WAITING or state == RUNNING))
+  local label = needs_label and use('fields').status_label(event, id, listener)
   local place = label and has_labels and use('labels').find(label)[1]
-  local job = place and use('fields').of(place.record) or {key = '', level = use('fields').NORMAL}
+  local job = place and use('fields').of(place.record) or {key = ''}
   local position, due, waits_for = 0, 0, nil
 
   if state == WAITING then
