@@ -383,23 +383,20 @@ TEST_F(Keys, AJobThatWaitsForAnIdempotencyKeyIsWokenAfterAMove) {
   wait_for_queue({{"done", 1}}, "spare");
 }
 
-TEST_F(Keys, ALowJobThatIsHandedBackKeepsItsOneStartInTwenty) {
-  give_queue({{"workers", 1}});
+TEST_F(Keys, ALowJobThatIsHandedBackKeepsItsTurn) {
+  // The host claims them all for a batch that never fills.
+  configure_events(R"({"jobs": {"Bulk": {"batch": {"size": 100, "wait": "1h"}}}})"_json);
+  enqueue("Bulk", R"({"n":"low"})", {"--priority", "low"});
+  enqueue_all("Bulk", Words(30, R"({"n":"high"})"), {"--priority", "high"});
+  const Host& host = start_host();
+  wait_for_queue({{"running", 31}});
+  host.stop();
+
+  configure_events(R"({"jobs": {"Bulk": {"batch": {"size": 31}}}})"_json);
   start_host();
-  enqueue_all("Probe", Words(200, R"({"n": "quick, so that the host claims ahead"})"));
-  wait_for_queue({{"done", 200}});
-  cli_json({"queue", "pause", "work"});
-  enqueue("Probe", R"({"n": "low"})", {"--priority", "low"});
-  Words high(60, R"({"n": "high"})");
-  high[10] = R"({"n": "slow", "gate": "open"})";
-  enqueue_all("Probe", high, {"--priority", "high"});
-  cli_json({"queue", "resume", "work"});
-  wait_for_queue({{"done", 210}, {"running", 1}});
 
-  probe().open_gate("open");
-
-  const Words order = started(261);
-  EXPECT_LT(std::ranges::find(order, "low") - order.begin(), 200 + 20);
+  wait_for_queue({{"done", 31}});
+  EXPECT_EQ(probe().batches().at(0).at(0), R"({"n":"low"})");
 }
 
 TEST_F(Keys, AtAndPriorityComeByEveryWayIn) {
