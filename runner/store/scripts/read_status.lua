@@ -18,17 +18,14 @@ end
 
 -- A job with a key has its position among that key's jobs. Below 0 it is claimed.
 local function position_of(queue, job, ticket)
-  if not has_labels then return ticket - tickets_served(queue) - 1 end
-  local fields = use('fields')
-  local level = job.level or fields.NORMAL
-  local is_keyed = job.key ~= '' or level ~= fields.NORMAL
+  local is_keyed = has_labels and (job.key ~= '' or job.level ~= use('fields').NORMAL)
   local ahead = is_keyed and use('keys').place_in_list(queue, job, ticket)
     or ticket - tickets_served(queue) - 1
-  if ahead < 0 then return ahead end
-  if job.key == '' and level == fields.LOW then
+  if ahead < 0 or not has_labels then return ahead end
+  if job.key == '' and job.level == use('fields').LOW then
     ahead = ahead + redis.call('LLEN', key('waiting', queue))
   end
-  return ahead + use('keys').count_higher(queue, job.key, level)
+  return ahead + use('keys').count_higher(queue, job.key, job.level)
 end
 
 local function describe(listener, status)
@@ -38,7 +35,8 @@ local function describe(listener, status)
   local needs_label = state == DELAYED or (has_labels and (state == WAITING or state == RUNNING))
   local label = needs_label and use('fields').status_label(event, id, listener)
   local place = label and has_labels and use('labels').find(label)[1]
-  local job = place and use('fields').of(place.record) or {key = ''}
+  local job = place and use('fields').of(place.record)
+    or {key = '', level = has_labels and use('fields').NORMAL}
   local position, due, waits_for = 0, 0, nil
 
   if state == WAITING then
