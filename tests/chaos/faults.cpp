@@ -128,11 +128,11 @@ void limit_memory(const Round& round) {
   limit_host(round, RLIMIT_AS, test::sanitized ? RLIM_INFINITY : mapped);
 }
 
-// To between half and all of those that it has open. UBSan needs a pipe to check an object, and reports the
-// object if there is none, so there it keeps room.
+// To between half and all of those that it has open.
 void limit_descriptors(const Round& round) {
   const size_t open = round.site.host(round.host()).usage().descriptors;
-  limit_host(round, RLIMIT_NOFILE, test::sanitized ? 4 * open : open - round.pick % (open / 2 + 1));
+  limit_host(round, RLIMIT_NOFILE,
+             test::needs_spare_descriptors ? 4 * open : open - round.pick % (open / 2 + 1));
 }
 
 // Redis ---------------------------------------------------------------------------------------------------

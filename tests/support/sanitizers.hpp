@@ -13,6 +13,13 @@ inline constexpr bool sanitized = true;
 inline constexpr bool sanitized = false;
 #endif
 
+// UBSan, which is built with ASan, needs a pipe to check an object, and reports the object if there is none.
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr bool needs_spare_descriptors = true;
+#else
+inline constexpr bool needs_spare_descriptors = false;
+#endif
+
 // The number of jobs for a large test: a tenth under a sanitizer, which makes the product that much slower.
 constexpr size_t scaled(size_t count) {
   return sanitized ? count / 10 : count;

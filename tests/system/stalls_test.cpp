@@ -122,7 +122,7 @@ TEST_P(OddParent, StillHasJobsRunAndCrashesNoticed) {
 }
 
 TEST_F(Stalls, TooManyQueuesForTheDescriptorLimitNameItAndTheOthersRun) {
-  if (sanitized) GTEST_SKIP() << "UBSan needs a pipe to check an object, and reports it if there is none";
+  if (needs_spare_descriptors) GTEST_SKIP() << "UBSan cannot work without a free descriptor";
   json bindings;
   for (const std::string& number : numbers(100)) {
     bindings["queues"]["q" + number] = json::object();
@@ -144,7 +144,7 @@ TEST_F(Stalls, TooManyQueuesForTheDescriptorLimitNameItAndTheOthersRun) {
 }
 
 TEST_F(Stalls, AHostThatRunsOutOfDescriptorsIsUnreadyUntilItHasThemAgain) {
-  if (sanitized) GTEST_SKIP() << "UBSan needs a pipe to check an object, and reports it if there is none";
+  if (needs_spare_descriptors) GTEST_SKIP() << "UBSan cannot work without a free descriptor";
   const Host& host = start_host();
   const pid_t worker = run_one().at("worker_pid");
   wait_for_queue({{"done", 1}});
